@@ -1,0 +1,12 @@
+# One library for each folder, which links only what it may use. See docs/architecture.md.
+weft_library(base LINKS ${RE2_LIBRARY})
+weft_library(format USES base LINKS PkgConfig::zstd PkgConfig::xxhash)
+weft_library(binary USES base LINKS PkgConfig::lzma ${IBERTY_LIBRARY})
+target_link_libraries(weft_binary PUBLIC PkgConfig::elfutils)
+weft_library(process USES base)
+weft_library(rings USES base)
+weft_library(unwind USES binary)
+weft_library(symbols USES binary format process)
+weft_library(source USES format process)
+weft_library(sample USES rings source symbols unwind LINKS ${PFM_LIBRARY})
+weft_library(recorder USES source)

@@ -1,0 +1,37 @@
+// Whole reads and writes. On failure, errno says why.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/unique_fd.h"
+
+namespace weft {
+
+// Also for files in /proc and /sys, which do not know their size.
+std::optional<std::string> ReadFile(const std::string& path);
+
+// A file that holds one number, such as a sysctl.
+std::optional<int64_t> ReadNumberFile(const std::string& path);
+
+// Up to `size` bytes: fewer at the end of the file, or after an error.
+std::string ReadAt(int fd, uint64_t offset, size_t size);
+
+bool WriteAll(int fd, std::string_view bytes);
+
+// For reading. It never blocks on a FIFO, and refuses one, or a device, with EINVAL.
+UniqueFd OpenRegularFile(const std::string& path);
+
+UniqueFd MemoryFile(std::string_view contents);
+uint64_t FileSize(int fd);
+
+// The names in a directory; none if it cannot be read.
+std::vector<std::string> ListDirectory(const std::string& path);
+
+std::string_view BaseName(std::string_view path);
+std::string DirectoryName(std::string_view path);
+
+}  // namespace weft

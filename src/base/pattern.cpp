@@ -1,0 +1,115 @@
+#include "base/pattern.h"
+
+#include <fnmatch.h>
+#include <re2/re2.h>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace weft {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+
+bool IsRegex(std::string_view text) {
+  return text.size() >= 2 && text.front() == '/' && text.back() == '/';
+}
+
+bool GlobMatches(const std::string& glob, std::string_view text) {
+  return fnmatch(glob.c_str(), std::string(text).c_str(), 0) == 0;
+}
+
+// A demangled function template starts with its return type: "void ns::f<int>".
+std::string_view WithoutReturnType(std::string_view name) {
+  if (!name.ends_with('>') || name.find("operator") != kNone) return name;
+  int depth = 0;
+  for (size_t i = name.size(); i-- > 0;) {
+    if (name[i] == '>' || name[i] == ')') ++depth;
+    if (name[i] == '<' || name[i] == '(') --depth;
+    if (name[i] == ' ' && depth == 0) return name.substr(i + 1);
+  }
+  return name;
+}
+
+template <typename Predicate>
+bool AnySpelling(const PatternCandidate& candidate, Predicate matches) {
+  const std::string_view bare = WithoutParameters(candidate.name);
+  return matches(candidate.name) || matches(bare) || matches(WithoutReturnType(bare)) ||
+         (!candidate.symbol.empty() && matches(candidate.symbol));
+}
+
+}  // namespace
+
+std::string_view WithoutParameters(std::string_view demangled) {
+  const size_t close = demangled.rfind(')');
+  if (close == kNone || demangled.find_first_of(":<>{}", close) != kNone) return demangled;
+  int depth = 0;
+  for (size_t i = close; i > 0; --i) {
+    if (demangled[i] == ')') ++depth;
+    if (demangled[i] != '(' || --depth != 0) continue;
+    // In "operator()" and Go's "pkg.(*T).f" the parentheses are part of the name.
+    const std::string_view bare = demangled.substr(0, i);
+    return bare.ends_with("operator") || bare.ends_with('.') ? demangled : bare;
+  }
+  return demangled;
+}
+
+Result<Pattern> Pattern::Parse(std::string_view text) {
+  Pattern pattern;
+  pattern.text_ = pattern.name_ = text;
+  if (const size_t at = text.rfind('@'); at != kNone && !IsRegex(text)) {
+    pattern.name_ = text.substr(0, at);
+    pattern.library_ = text.substr(at + 1);
+  }
+  if (text.empty()) return Misuse("the pattern is empty; write a name, a glob or a /regex/");
+  if (IsRegex(pattern.name_)) {
+    pattern.regex_ =
+        std::make_shared<RE2>(pattern.name_.substr(1, pattern.name_.size() - 2), RE2::Quiet);
+    if (!pattern.regex_->ok()) {
+      return Misuse("{} is not a valid regular expression ({}); correct it, or write a glob",
+                    pattern.name_, pattern.regex_->error());
+    }
+  }
+  return pattern;
+}
+
+bool Pattern::InLibrary(std::string_view module_path) const {
+  if (library_.empty()) return true;
+  const std::string_view name = library_.find('/') == kNone ? BaseName(module_path) : module_path;
+  return name == library_ || GlobMatches(library_, name);
+}
+
+bool Pattern::Fits(std::string_view name) const {
+  if (regex_) return RE2::PartialMatch(re2::StringPiece(name.data(), name.size()), *regex_);
+  return GlobMatches(name_, name);
+}
+
+Result<std::vector<bool>> Pattern::Select(const std::vector<PatternCandidate>& candidates,
+                                          std::string_view noun) const {
+  std::vector<bool> selected(candidates.size());
+  const auto select = [&](bool any_module, auto matches) {
+    bool any = false;
+    for (size_t i = 0; i < candidates.size(); ++i) {
+      if ((any_module || InLibrary(candidates[i].module_path)) &&
+          AnySpelling(candidates[i], matches)) {
+        selected[i] = any = true;
+      }
+    }
+    return any;
+  };
+  // The whole text comes first because names such as "memcpy@plt" hold an @ themselves.
+  if (select(true, [&](std::string_view name) { return name == text_; }) ||
+      select(false, [&](std::string_view name) { return name == name_; }) ||
+      select(false, [&](std::string_view name) { return Fits(name); })) {
+    return selected;
+  }
+  std::vector<std::string> names;
+  names.reserve(candidates.size());
+  for (const PatternCandidate& candidate : candidates) {
+    names.emplace_back(WithoutParameters(candidate.name));
+  }
+  return Failure("no {} matches '{}'{}; write an exact name, a glob such as 'parse_*' or a /regex/",
+                 noun, text_, SuggestNearest(name_, names));
+}
+
+}  // namespace weft

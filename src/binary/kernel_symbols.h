@@ -1,0 +1,48 @@
+// The running kernel's code: where it lies and what it is called.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "binary/symbol_table.h"
+#include "binary/symbolizer.h"
+
+namespace weft {
+
+// The address of _stext; zero if the kernel hides its addresses from this user.
+uint64_t KernelTextAddress();
+
+std::string KernelBuildId();
+
+struct KernelModule {
+  std::string name;
+  uint64_t start = 0;
+  uint64_t end = 0;
+};
+
+std::vector<KernelModule> ParseKernelModules(std::string_view proc_modules);
+
+// A file in the form of /proc/kallsyms, read on first use, by one thread.
+class KernelSymbols {
+ public:
+  explicit KernelSymbols(std::string path) : path_(std::move(path)) {}
+  const Symbol* Find(uint64_t address);
+
+ private:
+  std::string path_;
+  std::optional<std::string> text_;
+  std::vector<Symbol> symbols_;
+};
+
+// For the kernel or one of its modules, whose offsets count from the address `base`.
+std::unique_ptr<Symbolizer> MakeKallsymsSymbolizer(std::shared_ptr<KernelSymbols> symbols,
+                                                   uint64_t base);
+
+// Refuses an image that is not the running kernel's.
+Result<std::unique_ptr<Symbolizer>> OpenVmlinux(const std::string& path);
+
+}  // namespace weft

@@ -1,0 +1,69 @@
+#include "binary/plt.h"
+
+#include "base/bytes.h"
+
+namespace weft {
+namespace {
+
+constexpr std::string_view kIndirectJump = "\xff\x25";  // jmp *slot(%rip)
+constexpr size_t kIndirectJumpSize = 6;
+
+// Linkers disagree on sh_entsize, so look: 8-byte stubs are a jump and two bytes of padding.
+uint64_t StubSize(std::string_view first_stub) {
+  return first_stub.starts_with(kIndirectJump) && first_stub.size() >= 8 &&
+                 first_stub.substr(kIndirectJumpSize, 2) == "\x66\x90"
+             ? 8
+             : 16;
+}
+
+}  // namespace
+
+PltStubs::PltStubs(const ElfFile& elf, const SymbolTable& symbols) : elf_(elf) {
+  for (const ElfSection& section : elf.sections()) {
+    if (section.header.sh_type == SHT_RELA) AddRelocations(section, symbols);
+  }
+}
+
+void PltStubs::AddRelocations(const ElfSection& section, const SymbolTable& symbols) {
+  Elf_Scn* table = elf_getscn(elf_.handle(), section.header.sh_link);
+  GElf_Shdr table_header{};
+  gelf_getshdr(table, &table_header);
+  Elf_Data* table_data = elf_getdata(table, nullptr);
+  Elf_Data* data = elf_getdata(section.handle, nullptr);
+  GElf_Rela relocation;
+  for (int i = 0; gelf_getrela(data, i, &relocation) != nullptr; ++i) {
+    const auto type = GELF_R_TYPE(relocation.r_info);
+    GElf_Sym symbol;
+    if (type == R_X86_64_IRELATIVE) {
+      // The slot is filled by a resolver, whose symbol bears the function's name.
+      if (const Symbol* resolver = symbols.Find(relocation.r_addend)) {
+        slot_targets_[relocation.r_offset] = resolver->name;
+      }
+    } else if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
+               gelf_getsym(table_data, static_cast<int>(GELF_R_SYM(relocation.r_info)), &symbol) !=
+                   nullptr) {
+      if (const char* name = elf_strptr(elf_.handle(), table_header.sh_link, symbol.st_name)) {
+        slot_targets_[relocation.r_offset] = name;
+      }
+    }
+  }
+}
+
+std::optional<PltStubs::Stub> PltStubs::Find(uint64_t address) const {
+  const ElfSection* section = elf_.CodeSectionAt(address);
+  if (section == nullptr || !section->IsPlt()) return std::nullopt;
+  const uint64_t base = section->header.sh_addr;
+  if (elf_.header().e_machine != EM_X86_64) return Stub{.start = base};
+
+  const uint64_t size = StubSize(elf_.BytesAt(base, 16));
+  const uint64_t start = address - ((address - base) % size);
+  const std::string_view code = elf_.BytesAt(start, size);
+  const size_t jump = code.find(kIndirectJump);
+  if (jump == std::string_view::npos) return Stub{.start = base};
+  const auto displacement = ByteCursor(code.substr(jump + kIndirectJump.size())).Fixed<int32_t>();
+  const auto target = slot_targets_.find(start + jump + kIndirectJumpSize + displacement);
+  if (target == slot_targets_.end()) return Stub{.start = base};
+  return Stub{.start = start, .target = target->second};
+}
+
+}  // namespace weft

@@ -1,0 +1,87 @@
+#include "binary/symbol_table.h"
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+namespace weft {
+
+void SortAndDropAliases(std::vector<Symbol>& symbols) {
+  // malloc, and not __libc_malloc or __GI___libc_malloc.
+  const auto rank = [](const Symbol& s) {
+    return std::tuple(s.local, s.name.find_first_not_of('_'), s.name.size(), s.name);
+  };
+  std::ranges::sort(symbols, [&](const Symbol& a, const Symbol& b) {
+    return a.start != b.start ? a.start < b.start : rank(a) < rank(b);
+  });
+  const auto aliases = std::ranges::unique(symbols, {}, &Symbol::start);
+  symbols.erase(aliases.begin(), aliases.end());
+}
+
+const Symbol* SymbolAtOrBefore(const std::vector<Symbol>& sorted, uint64_t address) {
+  const auto after = std::ranges::upper_bound(sorted, address, {}, &Symbol::start);
+  return after == sorted.begin() ? nullptr : &after[-1];
+}
+
+SymbolTable::SymbolTable(std::initializer_list<const ElfFile*> files) {
+  for (const ElfFile* elf : files) {
+    if (elf == nullptr) continue;
+    for (const ElfSection& section : elf->sections()) {
+      const uint32_t type = section.header.sh_type;
+      if (type == SHT_SYMTAB || type == SHT_DYNSYM) Add(*elf, section);
+    }
+  }
+  SortAndDropAliases(sized_);
+  SortAndDropAliases(labels_);
+}
+
+void SymbolTable::Add(const ElfFile& elf, const ElfSection& table) {
+  Elf_Data* data = elf_getdata(table.handle, nullptr);
+  GElf_Sym symbol;
+  for (int i = 1; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
+    const int type = GELF_ST_TYPE(symbol.st_info);
+    if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) continue;
+    if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx > elf.sections().size()) continue;
+    const ElfSection& section = elf.sections()[symbol.st_shndx - 1];
+    const char* full_name = elf_strptr(elf.handle(), table.header.sh_link, symbol.st_name);
+    if ((section.header.sh_flags & SHF_EXECINSTR) == 0 || full_name == nullptr) continue;
+    std::string_view name = full_name;
+    name = name.substr(0, name.find('@'));
+    // Arm marks the start of code and of data with $x and $d.
+    if (name.empty() || name.starts_with('$') || name.starts_with(".L")) continue;
+    const bool sized = symbol.st_size > 0;
+    (sized ? sized_ : labels_)
+        .push_back({.start = symbol.st_value,
+                    .end = sized ? symbol.st_value + symbol.st_size : section.end(),
+                    .name = name,
+                    .local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL});
+  }
+}
+
+const Symbol* SymbolTable::Find(uint64_t address) const {
+  const Symbol* nearest = SymbolAtOrBefore(sized_, address);
+  if (nearest == nullptr) return nullptr;
+  // Assembly sometimes has small functions inside a larger one.
+  constexpr ptrdiff_t kMostNested = 8;
+  for (ptrdiff_t back = 0; back <= std::min(kMostNested, nearest - sized_.data()); ++back) {
+    if (address < nearest[-back].end) return nearest - back;
+  }
+  return nullptr;
+}
+
+const Symbol* SymbolTable::FindLabel(uint64_t address) const {
+  const Symbol* label = SymbolAtOrBefore(labels_, address);
+  if (label == nullptr || address >= label->end) return nullptr;
+  const Symbol* sized = SymbolAtOrBefore(sized_, address);
+  return sized != nullptr && sized->end > label->start ? nullptr : label;
+}
+
+const Symbol* SymbolTable::FindByName(std::string_view name) const {
+  for (const std::vector<Symbol>* symbols : std::array{&sized_, &labels_}) {
+    const auto found = std::ranges::find(*symbols, name, &Symbol::name);
+    if (found != symbols->end()) return &*found;
+  }
+  return nullptr;
+}
+
+}  // namespace weft

@@ -1,0 +1,172 @@
+#include "binary/symbolizer.h"
+
+#include <fmt/format.h>
+
+#include <optional>
+
+#include "base/bytes.h"
+#include "base/files.h"
+#include "binary/function_ranges.h"
+#include "binary/plt.h"
+#include "binary/symbol_table.h"
+
+namespace weft {
+namespace {
+
+FunctionInfo Unreadable(uint64_t offset, const std::string& path, std::string_view reason) {
+  return {.start = offset,
+          .missing_detail = fmt::format("addresses in {} have no name: {}", path, reason),
+          .missing_remedy = "keep the file readable and unchanged while it is recorded"};
+}
+
+class UnreadableSymbolizer final : public Symbolizer {
+ public:
+  UnreadableSymbolizer(std::string path, std::string reason)
+      : path_(std::move(path)), reason_(std::move(reason)) {}
+
+  FunctionInfo FunctionAt(uint64_t offset) override { return Unreadable(offset, path_, reason_); }
+
+ private:
+  std::string path_;
+  std::string reason_;
+};
+
+// Everything that can name a function of one file, best source first.
+class FunctionFinder {
+ public:
+  FunctionFinder(const Binary& binary, std::unique_ptr<ElfFile> elf)
+      : binary_(binary),
+        elf_(std::move(elf)),
+        debug_(elf_->FindSection(".symtab") != nullptr ? nullptr : binary.OpenDebugFile(*elf_)),
+        mini_(debug_ ? nullptr : OpenMiniDebugInfo(*elf_)),
+        symbols_({elf_.get(), debug_.get(), mini_.get()}) {}
+
+  const ElfFile& elf() const { return *elf_; }
+  bool Unchanged() const {
+    return elf_->file().Unchanged() && (!debug_ || debug_->file().Unchanged());
+  }
+
+  FunctionInfo Find(uint64_t address) {
+    if (const Symbol* symbol = symbols_.Find(address)) return Named(*symbol);
+    if (const ElfSection* section = elf_->CodeSectionAt(address); section != nullptr && section->IsPlt()) {
+      return PltStub(address);
+    }
+    if (!ranges_) ranges_ = ReadFunctionRanges(*elf_);
+    const FunctionRange* range = RangeAtOrBefore(*ranges_, address);
+    const Symbol* label = symbols_.FindLabel(address);
+    if (label != nullptr && (range == nullptr || range->start <= label->start)) return Named(*label);
+    if (range == nullptr || address >= range->end) return Unnamed("", range != nullptr ? range->end : 0);
+    if (const Symbol* thunk = VdsoThunkTo(range->start)) return Named(*thunk);
+    return Unnamed(fmt::format("{}+{:#x}", BaseName(binary_.path),
+                               elf_->OffsetOf(range->start).value_or(range->start)),
+                   range->start);
+  }
+
+ private:
+  static FunctionInfo Named(const Symbol& symbol) {
+    return {.name = Demangle(symbol.name), .start = symbol.start};
+  }
+
+  FunctionInfo Unnamed(std::string name, uint64_t start) const {
+    return {.name = {.name = std::move(name)},
+            .start = start,
+            .missing_detail = fmt::format("functions in {} have no symbol", binary_.path),
+            .missing_remedy =
+                IsVdso() ? "install the kernel's debug package"
+                         : "install its debug package, point --debug-dir at its debug file, or "
+                           "record a build that is not stripped"};
+  }
+
+  FunctionInfo PltStub(uint64_t address) {
+    if (!plt_) plt_.emplace(*elf_, symbols_);
+    const PltStubs::Stub stub = plt_->Find(address).value_or(PltStubs::Stub{});
+    return {.name = {.name = stub.target.empty() ? "[plt]" : Demangle(stub.target).name + "@plt"},
+            .start = stub.start};
+  }
+
+  bool IsVdso() const { return binary_.path == "[vdso]"; }
+
+  // The vdso's exported functions can be one jump to the code that does the work, which is unnamed.
+  const Symbol* VdsoThunkTo(uint64_t address) const {
+    if (!IsVdso() || elf_->header().e_machine != EM_X86_64) return nullptr;
+    for (const Symbol& symbol : symbols_.functions()) {
+      ByteCursor jump(elf_->BytesAt(symbol.end - 5, 5));
+      if (symbol.end - symbol.start <= 16 && jump.Fixed<uint8_t>() == 0xe9 &&
+          symbol.end + jump.Fixed<int32_t>() == address) {
+        return &symbol;
+      }
+    }
+    return nullptr;
+  }
+
+  const Binary& binary_;
+  std::unique_ptr<ElfFile> elf_;
+  std::unique_ptr<ElfFile> debug_;
+  std::unique_ptr<ElfFile> mini_;
+  SymbolTable symbols_;
+  std::optional<PltStubs> plt_;
+  std::optional<std::vector<FunctionRange>> ranges_;
+};
+
+class ElfSymbolizer final : public Symbolizer {
+ public:
+  ElfSymbolizer(std::shared_ptr<const Binary> binary, std::optional<uint64_t> base_address)
+      : binary_(std::move(binary)), base_address_(base_address) {}
+
+  FunctionInfo FunctionAt(uint64_t offset) override {
+    if (!functions_) {
+      if (auto elf = binary_->OpenElf()) functions_.emplace(*binary_, std::move(elf));
+    }
+    if (functions_) {
+      FunctionInfo function = functions_->Find(AddressOf(functions_->elf(), offset));
+      if (functions_->Unchanged()) return function;
+    }
+    return Unreadable(offset, binary_->path, "it was overwritten during the recording");
+  }
+
+  std::vector<SourcePosition> LinesAt(uint64_t offset) override {
+    if (!std::exchange(sought_lines_, true)) OpenLines();
+    if (!lines_) return {};
+    std::vector<SourcePosition> positions = lines_->At(AddressOf(*lines_layout_, offset));
+    if (!lines_->elf().file().Unchanged() || !binary_->file->Unchanged()) positions.clear();
+    return positions;
+  }
+
+ private:
+  uint64_t AddressOf(const ElfFile& elf, uint64_t offset) const {
+    return base_address_ ? *base_address_ + offset : elf.AddressOf(offset).value_or(0);
+  }
+
+  void OpenLines() {
+    lines_layout_ = binary_->OpenElf();
+    if (!lines_layout_) return;
+    lines_ = SourceLines::Open(binary_->OpenElf());
+    if (!lines_) lines_ = SourceLines::Open(binary_->OpenDebugFile(*lines_layout_));
+  }
+
+  const std::shared_ptr<const Binary> binary_;
+  const std::optional<uint64_t> base_address_;
+
+  std::optional<FunctionFinder> functions_;  // FunctionAt's thread
+
+  bool sought_lines_ = false;              // LinesAt's thread
+  std::unique_ptr<ElfFile> lines_layout_;  // a debug file's own offsets mean nothing
+  std::unique_ptr<SourceLines> lines_;
+};
+
+}  // namespace
+
+std::unique_ptr<Symbolizer> MakeUnreadableSymbolizer(std::string path, std::string reason) {
+  return std::make_unique<UnreadableSymbolizer>(std::move(path), std::move(reason));
+}
+
+std::unique_ptr<Symbolizer> MakeElfSymbolizer(std::shared_ptr<const Binary> binary) {
+  return std::make_unique<ElfSymbolizer>(std::move(binary), std::nullopt);
+}
+
+std::unique_ptr<Symbolizer> MakeVmlinuxSymbolizer(std::shared_ptr<const Binary> binary,
+                                                  uint64_t text_address) {
+  return std::make_unique<ElfSymbolizer>(std::move(binary), text_address);
+}
+
+}  // namespace weft

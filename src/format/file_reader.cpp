@@ -1,0 +1,215 @@
+// Names follow the events that they describe, so a recording is read in two passes: everything but
+// the events when it is opened, and then the events, holding only the chunks that overlap in time.
+#include "format/file_reader.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/files.h"
+#include "format/chunk_directory.h"
+#include "format/event_block.h"
+#include "format/stream_decoder.h"
+
+namespace weft {
+namespace {
+
+struct Stream {
+  explicit Stream(Catalog& catalog) : decoder(catalog) {}
+
+  uint64_t RecordingTime(uint64_t monotonic_ns) const {
+    return start_ns + (monotonic_ns - std::min(monotonic_ns, start_monotonic_ns));
+  }
+  TimeRange RecordingTime(TimeRange range) const {
+    return {RecordingTime(range.from_ns), RecordingTime(range.to_ns)};
+  }
+
+  StreamDecoder decoder;
+  TimeRange seen{UINT64_MAX, 0};  // of its events and watermarks
+  uint64_t start_monotonic_ns = 0;
+  uint64_t start_ns = 0;
+};
+
+struct WaitingChunk {
+  ChunkEntry entry;
+  const Stream* stream;
+  TimeRange time;
+};
+
+struct OpenBlock {
+  std::unique_ptr<EventBlock> block;
+  uint64_t file_offset = 0;
+  size_t next = 0;
+
+  // Equal times keep the order in which they were written.
+  std::pair<uint64_t, uint64_t> position() const {
+    return {block->events[next].time_ns, file_offset};
+  }
+};
+
+class FileReader final : public Reader {
+ public:
+  FileReader(UniqueFd fd, uint32_t version) : fd_(std::move(fd)) {
+    info_.format_version = version;
+    info_.size_bytes = FileSize(fd_.get());
+  }
+
+  Status Load(const std::string& path) {
+    const ChunkDirectory directory = ReadChunkDirectory(fd_.get());
+    NoteDamage(directory.StrayBytes());
+    for (const ChunkEntry& chunk : directory.chunks) WEFT_TRY(LoadChunk(chunk, path));
+    PlaceRuns();
+    if (!directory.closed && info_.complete) NoteIncomplete();
+
+    for (WaitingChunk& chunk : waiting_) {
+      chunk.time = chunk.stream->RecordingTime(chunk.entry.header.time);
+    }
+    std::ranges::stable_sort(waiting_, {}, [](const auto& chunk) { return chunk.time.from_ns; });
+    return Ok();
+  }
+
+  const Catalog& catalog() const override { return catalog_; }
+  const RecordingInfo& info() const override { return info_; }
+
+  void Restrict(TimeRange range) override {
+    range_ = range;
+    std::erase_if(waiting_, [&](const WaitingChunk& chunk) {
+      return chunk.time.to_ns < range.from_ns || chunk.time.from_ns > range.to_ns;
+    });
+  }
+
+  const Event* Next() override {
+    while (true) {
+      std::erase_if(open_, [](const OpenBlock& b) { return b.next == b.block->events.size(); });
+      const auto earliest = std::ranges::min_element(open_, {}, &OpenBlock::position);
+      if (next_waiting_ < waiting_.size() &&
+          (open_.empty() || waiting_[next_waiting_].time.from_ns <= earliest->position().first)) {
+        Open(waiting_[next_waiting_++]);
+        continue;
+      }
+      if (open_.empty()) return nullptr;
+      const Event& event = earliest->block->events[earliest->next++];
+      if (range_.Contains(event.time_ns)) return &event;
+    }
+  }
+
+  double FractionRead() const override {
+    return static_cast<double>(next_waiting_) / static_cast<double>(waiting_.size() + 1);
+  }
+
+ private:
+  Status LoadChunk(const ChunkEntry& chunk, const std::string& path) {
+    Stream& stream = streams_.try_emplace(chunk.header.stream, catalog_).first->second;
+    switch (chunk.header.kind) {
+      case ChunkKind::kEvents: waiting_.push_back({chunk, &stream}); [[fallthrough]];
+      case ChunkKind::kWatermark:
+        stream.seen = {std::min(stream.seen.from_ns, chunk.header.time.from_ns),
+                       std::max(stream.seen.to_ns, chunk.header.time.to_ns)};
+        return Ok();
+      case ChunkKind::kIndex: return Ok();
+      case ChunkKind::kRun:
+      case ChunkKind::kDefinitions:
+      case ChunkKind::kNames:
+      case ChunkKind::kGaps: {
+        const std::optional<std::string> payload = ReadChunkPayload(fd_.get(), chunk);
+        if (!payload || !stream.decoder.Decode(*payload)) NoteDamage(chunk.end() - chunk.offset);
+        return Ok();
+      }
+    }
+    if ((chunk.header.flags & kMustUnderstand) != 0) {
+      return Failure("{} holds data (chunk kind {}) that this weft cannot read; use a newer weft",
+                     path, static_cast<int>(chunk.header.kind));
+    }
+    info_.gaps.Add({.kind = gap_kind::kUnknownChunks,
+                    .count = 1,
+                    .detail = "chunks are of a kind that this weft does not know",
+                    .remedy = "read the file with a newer weft"});
+    return Ok();
+  }
+
+  // Lays the runs on one time axis. One from another boot or machine follows the run before it.
+  void PlaceRuns() {
+    uint64_t end_ns = 0;
+    for (auto& [id, stream] : streams_) {
+      const bool any_time = stream.seen.from_ns <= stream.seen.to_ns;
+      Run run = stream.decoder.run().value_or(
+          Run{.start_monotonic_ns = any_time ? stream.seen.from_ns : 0});
+      const uint64_t origin = (info_.runs.empty() ? run : info_.runs.front()).start_monotonic_ns;
+      stream.start_monotonic_ns = run.start_monotonic_ns;
+      stream.start_ns = std::max(end_ns, run.start_monotonic_ns - std::min(origin, run.start_monotonic_ns));
+      run.duration_ns =
+          std::max(run.duration_ns, stream.RecordingTime(stream.seen.to_ns) - stream.start_ns);
+      end_ns = stream.start_ns + run.duration_ns;
+
+      for (Gap gap : stream.decoder.gaps()) {
+        if (gap.time) gap.time = stream.RecordingTime(*gap.time);
+        info_.gaps.Add(gap);
+      }
+      if (!run.finished) NoteIncomplete();
+      info_.runs.push_back(std::move(run));
+    }
+  }
+
+  void Open(const WaitingChunk& chunk) {
+    std::optional<std::string> payload = ReadChunkPayload(fd_.get(), chunk.entry);
+    auto block = payload ? DecodeEventBlock(*std::move(payload), chunk.stream->decoder) : nullptr;
+    if (!block) {
+      NoteDamage(chunk.entry.end() - chunk.entry.offset, chunk.time);
+      return;
+    }
+    for (Event& event : block->events) event.time_ns = chunk.stream->RecordingTime(event.time_ns);
+    open_.push_back({.block = std::move(block), .file_offset = chunk.entry.offset});
+  }
+
+  void NoteIncomplete() {
+    info_.complete = false;
+    info_.gaps.Add({.kind = gap_kind::kIncomplete,
+                    .count = 1,
+                    .detail = "runs have no end: the recorder was killed, ran out of disk or is "
+                              "still going, or the file was cut",
+                    .remedy = "what is here is sound; stop weft with Ctrl-C or SIGTERM to get the "
+                              "rest, and the final count of gaps"});
+  }
+
+  void NoteDamage(uint64_t bytes, std::optional<TimeRange> time = std::nullopt) {
+    if (bytes > 0) info_.complete = false;
+    info_.gaps.Add({.kind = gap_kind::kDamaged,
+                    .count = bytes,
+                    .detail = "bytes of the file are damaged, and were skipped",
+                    .remedy = "copy the file again from where it was recorded",
+                    .time = time});
+  }
+
+  UniqueFd fd_;
+  Catalog catalog_;
+  RecordingInfo info_;
+  std::map<uint32_t, Stream> streams_;
+  std::vector<WaitingChunk> waiting_;
+  size_t next_waiting_ = 0;
+  std::vector<OpenBlock> open_;
+  TimeRange range_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Reader>> OpenRecording(const std::string& path) {
+  UniqueFd fd = OpenRegularFile(path);
+  if (!fd) {
+    switch (errno) {
+      case ENOENT:
+        return Failure("{} does not exist; make it with weft record, or name another file with -i",
+                       path);
+      case EACCES:
+        return Failure("cannot read {}: {}; a recording is private to the user who made it, so "
+                       "read it as that user, or chown it", path, ErrnoText());
+      case EISDIR:
+      case EINVAL: return Failure("{} is not a regular file; name a recording on disk", path);
+      default: return Failure("cannot read {}: {}; name another file with -i", path, ErrnoText());
+    }
+  }
+  WEFT_ASSIGN(const uint32_t version, CheckFileHeader(fd.get(), path));
+  auto reader = std::make_unique<FileReader>(std::move(fd), version);
+  WEFT_TRY(reader->Load(path));
+  return reader;
+}
+
+}  // namespace weft

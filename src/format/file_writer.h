@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "format/chunk_directory.h"
+#include "format/event_block.h"
+#include "format/run.h"
+#include "format/section_encoder.h"
+#include "format/sink.h"
+
+namespace weft {
+
+// The Sink that adds one run to a recording. It only ever appends, so every prefix is valid.
+class FileWriter final : public Sink {
+ public:
+  // `fd` is positioned at `existing.end()`, after a file header and the chunks of `existing`.
+  // Nothing is written before the first flush, or the first full block of events.
+  FileWriter(int fd, std::string path, ChunkDirectory existing, Run run);
+
+  CatalogBuilder& definitions() override { return definitions_; }
+  void Write(const Event& event) override;
+  void NoteGap(const Gap& gap) override;
+  Status Flush(uint64_t watermark_ns) override;
+  Status Close(uint64_t end_ns) override;
+
+  uint64_t size_bytes() const { return directory_.end(); }
+  uint64_t event_count() const { return event_count_; }
+  const std::vector<Gap>& gaps() const { return all_gaps_.gaps(); }
+
+ private:
+  void Queue(ChunkKind kind, std::string_view payload, TimeRange time = {0, 0});
+  void Queue(ChunkKind kind, const Payloads& payloads);
+  void QueuePending();
+  void WriteQueued();
+
+  int fd_;
+  std::string path_;
+  ChunkDirectory directory_;
+  Run run_;
+  uint32_t stream_ = 0;
+  bool run_written_ = false;
+  CatalogBuilder definitions_;
+  CatalogEncoder encoder_;
+  EventBlockEncoder events_;
+  uint64_t event_count_ = 0;
+  GapList pending_gaps_;
+  GapList all_gaps_;
+  std::string queued_;
+  Status failure_;
+};
+
+}  // namespace weft

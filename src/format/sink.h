@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/status.h"
+#include "format/catalog_builder.h"
+#include "format/event.h"
+#include "format/gap.h"
+
+namespace weft {
+
+// Where a Source puts what it saw. One thread uses it. Times are CLOCK_MONOTONIC.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  virtual CatalogBuilder& definitions() = 0;
+
+  // Events may come in any order, but none before the last watermark.
+  virtual void Write(const Event& event) = 0;
+  virtual void NoteGap(const Gap& gap) = 0;
+
+  // Makes all so far outlive the recorder. A failure in an earlier call is returned here.
+  virtual Status Flush(uint64_t watermark_ns) = 0;
+  virtual Status Close(uint64_t end_ns) = 0;
+};
+
+}  // namespace weft

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "base/unique_fd.h"
+#include "process/inherited_signals.h"
+
+namespace weft {
+
+// A launched command. It is forked first and held before its exec, so that sources can set up on
+// its pid and see its first instruction. One that is never released runs nothing.
+class Command {
+ public:
+  // Call it while weft has one thread, and before weft changes any limit of its own.
+  static Result<std::unique_ptr<Command>> Hold(const std::vector<std::string>& argv,
+                                               const InheritedSignals& signals);
+  ~Command();
+
+  int pid() const { return pid_; }
+
+  // Returns once the exec has succeeded or failed.
+  Status Release();
+
+  // If it has ended, reaps it and gives its status as a shell would: 128 + N after signal N.
+  std::optional<int> PollStatus() const;
+
+ private:
+  std::string name_;
+  int pid_ = -1;
+  UniqueFd gate_;  // open until released
+};
+
+// 127 or 126, as in a shell, if the error is that a command is missing or cannot be run.
+std::optional<int> LaunchFailureStatus(const Status& status);
+
+}  // namespace weft

@@ -1,0 +1,137 @@
+#include "process/procfs.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace weft {
+namespace {
+
+constexpr size_t kParentField = 4;
+constexpr size_t kFlagsField = 9;
+constexpr uint64_t kExitingFlag = 0x4;  // PF_EXITING
+
+std::optional<std::string> ReadTaskFile(int tid, std::string_view name) {
+  // By way of task/, as /proc/PID/stat would first add up all of the process's threads.
+  return ReadFile(fmt::format("/proc/{0}/task/{0}/{1}", tid, name));
+}
+
+std::vector<int> NumberedEntries(const std::string& directory) {
+  std::vector<int> ids;
+  for (const std::string& name : ListDirectory(directory)) {
+    if (const auto id = ParseInteger<int>(name)) ids.push_back(*id);
+  }
+  return ids;
+}
+
+}  // namespace
+
+std::vector<int> ListProcesses() { return NumberedEntries("/proc"); }
+
+std::vector<int> ListThreads(int pid) { return NumberedEntries(fmt::format("/proc/{}/task", pid)); }
+
+std::vector<int> ListChildren(int pid, const std::vector<int>& threads) {
+  static const bool kernel_lists_children = ReadTaskFile(getpid(), "children").has_value();
+  std::vector<int> children;
+  if (!kernel_lists_children) {
+    for (const int other : ListProcesses()) {
+      if (ReadStatField(other, kParentField) == static_cast<uint64_t>(pid)) children.push_back(other);
+    }
+    return children;
+  }
+  for (const int tid : threads) {
+    const std::string list = ReadTaskFile(tid, "children").value_or("");
+    std::string_view rest = list;
+    while (const auto child = ParseInteger<int>(TakeWord(rest))) children.push_back(*child);
+  }
+  return children;
+}
+
+std::optional<int> ProcessOfThread(int tid) {
+  const std::string status = ReadTaskFile(tid, "status").value_or("");
+  constexpr std::string_view kKey = "\nTgid:";
+  const size_t found = status.find(kKey);
+  if (found == std::string::npos) return std::nullopt;
+  std::string_view rest = std::string_view(status).substr(found + kKey.size());
+  return ParseInteger<int>(TakeWord(rest));
+}
+
+std::optional<uint64_t> ReadStatField(int tid, size_t number) {
+  const std::string stat = ReadTaskFile(tid, "stat").value_or("");
+  // The second field is the name, which can hold anything.
+  std::string_view rest = std::string_view(stat).substr(stat.rfind(')') + 1);
+  for (size_t skipped = 3; skipped < number; ++skipped) TakeWord(rest);
+  return ParseInteger<uint64_t>(TakeWord(rest));
+}
+
+bool IsRunning(int tid) {
+  return (ReadStatField(tid, kFlagsField).value_or(kExitingFlag) & kExitingFlag) == 0;
+}
+
+std::optional<int> RunningThread(int pid) {
+  if (IsRunning(pid)) return pid;
+  for (const int tid : ListThreads(pid)) {
+    if (IsRunning(tid)) return tid;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> ReadThreadName(int tid) {
+  std::optional<std::string> name = ReadTaskFile(tid, "comm");
+  if (name && name->ends_with('\n')) name->pop_back();
+  return name;
+}
+
+std::vector<std::string> ReadArgv(int tid) {
+  std::string line = ReadTaskFile(tid, "cmdline").value_or("");
+  // A process that has set its own title leaves padding behind.
+  line.resize(line.find_last_not_of('\0') + 1);
+  if (line.empty()) return {};
+  const std::vector<std::string_view> words = Split(line, '\0');
+  return {words.begin(), words.end()};
+}
+
+std::vector<CodeMapping> ReadCodeMappings(int tid) {
+  return ParseCodeMappings(ReadTaskFile(tid, "maps").value_or(""));
+}
+
+std::vector<CodeMapping> ParseCodeMappings(std::string_view maps) {
+  const auto hex = [](std::string_view text) { return ParseInteger<uint64_t>(text, 16).value_or(0); };
+  std::vector<CodeMapping> mappings;
+  for (std::string_view line : Split(maps, '\n')) {
+    const std::string_view range = TakeWord(line);
+    if (TakeWord(line).find('x') == std::string_view::npos) continue;
+    CodeMapping& mapping = mappings.emplace_back();
+    mapping.start = hex(range.substr(0, range.find('-')));
+    mapping.end = hex(range.substr(range.find('-') + 1));
+    mapping.file_offset = hex(TakeWord(line));
+    TakeWord(line);  // the device, which differs from stat's on btrfs and overlayfs
+    mapping.inode = ParseInteger<uint64_t>(TakeWord(line)).value_or(0);
+    mapping.path = line.substr(std::min(line.find_first_not_of(' '), line.size()));
+    // A newline is the one character that the kernel escapes here.
+    for (size_t at = 0; (at = mapping.path.find("\\012", at)) != std::string::npos;) {
+      mapping.path.erase(at, 3)[at] = '\n';
+    }
+  }
+  return mappings;
+}
+
+std::vector<int> ParseCpuList(std::string_view list) {
+  std::vector<int> cpus;
+  for (const std::string_view range : Split(Trim(list), ',')) {
+    const auto first = ParseInteger<int>(range.substr(0, range.find('-')));
+    const auto last = ParseInteger<int>(range.substr(range.find('-') + 1));
+    if (!first || !last) continue;
+    for (int cpu = *first; cpu <= *last; ++cpu) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+std::vector<int> OnlineCpus() {
+  const std::optional<std::string> online = ReadFile("/sys/devices/system/cpu/online");
+  return ParseCpuList(online.value_or(fmt::format("0-{}", sysconf(_SC_NPROCESSORS_ONLN) - 1)));
+}
+
+}  // namespace weft

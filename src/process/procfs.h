@@ -1,0 +1,49 @@
+// Live tasks, as /proc shows them. A task may end at any moment, and then reads as empty.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weft {
+
+// An executable mapping, from /proc or from the kernel's own record of it.
+struct CodeMapping {
+  uint64_t start = 0;
+  uint64_t end = 0;
+  uint64_t file_offset = 0;
+  std::string path;
+  uint64_t inode = 0;    // zero if not known
+  std::string build_id;  // empty if not known
+  uint64_t mapped_ns = 0;  // CLOCK_MONOTONIC; zero if not known
+};
+
+std::vector<int> ListProcesses();
+std::vector<int> ListThreads(int pid);
+std::vector<int> ListChildren(int pid, const std::vector<int>& threads);
+
+std::optional<int> ProcessOfThread(int tid);
+
+// False once the thread has begun to exit.
+bool IsRunning(int tid);
+
+// A thread of the process through which its memory can still be seen, as the leader's cannot once
+// that has exited.
+std::optional<int> RunningThread(int pid);
+
+std::optional<std::string> ReadThreadName(int tid);
+std::vector<std::string> ReadArgv(int tid);
+std::vector<CodeMapping> ReadCodeMappings(int tid);
+std::vector<CodeMapping> ParseCodeMappings(std::string_view maps);
+
+// A field of /proc/TID/stat, numbered as in proc(5), from 4 on.
+std::optional<uint64_t> ReadStatField(int tid, size_t number);
+
+std::vector<int> OnlineCpus();
+
+// "0-2,7".
+std::vector<int> ParseCpuList(std::string_view list);
+
+}  // namespace weft

@@ -1,0 +1,53 @@
+// One run of `weft record`: the target's life, from before it starts to the closed file.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+#include "format/gap.h"
+#include "source/source.h"
+#include "source/target.h"
+
+namespace weft {
+
+struct RecordRequest {
+  Target target;
+  std::vector<Source*> sources;
+  std::string output_path = "weft.data";
+  bool append = false;
+  std::optional<uint64_t> duration_ns;
+  std::vector<std::string> arguments;  // to be kept in the recording
+};
+
+struct RecordStatus {
+  uint64_t elapsed_ns = 0;
+  uint64_t events = 0;
+  uint64_t file_bytes = 0;
+};
+
+// The recorder prints nothing itself.
+class RecordObserver {
+ public:
+  virtual ~RecordObserver() = default;
+  virtual void Notice(std::string_view message) = 0;
+  virtual void Update(const RecordStatus& status, const std::vector<Gap>& gaps) = 0;
+  virtual void Working(std::string_view activity, double fraction) = 0;
+  virtual void BeforeSuspend() = 0;
+};
+
+struct RecordResult {
+  Status write_failure;               // the recording was cut short; the observer has been told
+  std::optional<int> command_status;  // nothing if attached, or if the command runs on
+  RecordStatus status;
+  std::vector<Gap> gaps;
+  std::vector<std::string> filters;
+};
+
+// An error means that nothing was started or overwritten. Call it while weft has one thread.
+Result<RecordResult> Record(const RecordRequest& request, RecordObserver& observer);
+
+}  // namespace weft

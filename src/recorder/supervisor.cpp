@@ -1,0 +1,75 @@
+#include "recorder/supervisor.h"
+
+#include <sys/signalfd.h>
+
+#include "base/clock.h"
+
+namespace weft {
+
+Result<std::unique_ptr<Supervisor>> Supervisor::Start(const std::vector<std::string>& command,
+                                                      std::function<void()> before_suspend) {
+  auto supervisor = std::make_unique<Supervisor>();
+  supervisor->before_suspend_ = std::move(before_suspend);
+  sigset_t relayed;
+  sigemptyset(&relayed);
+  for (const int number : kRelayedSignals) sigaddset(&relayed, number);
+  sigset_t watched = relayed;
+  sigaddset(&watched, SIGCHLD);
+  sigaddset(&watched, SIGTSTP);
+  // A closed pipe or a file size limit must be a failed write, and not the recorder's death.
+  sigset_t blocked = watched;
+  sigaddset(&blocked, SIGPIPE);
+  sigaddset(&blocked, SIGXFSZ);
+  sigprocmask(SIG_BLOCK, &blocked, nullptr);
+  signal(SIGCHLD, SIG_DFL);  // if it is ignored, there is no status to wait for
+
+  supervisor->signals_.Reset(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!supervisor->signals_) {
+    return Failure("cannot watch for signals: {}; raise `ulimit -n`", ErrnoText());
+  }
+  if (!command.empty()) {
+    WEFT_ASSIGN(supervisor->witness_, SignalWitness::Start(relayed));
+    WEFT_ASSIGN(supervisor->command_, Command::Hold(command, supervisor->inherited_));
+  }
+  return supervisor;
+}
+
+void Supervisor::Service() {
+  const uint64_t start_ns = NowNs();
+  signalfd_siginfo info{};
+  while (read(signals_.get(), &info, sizeof info) == sizeof info) {
+    const int number = static_cast<int>(info.ssi_signo);
+    if (number == SIGTSTP) {
+      Suspend();
+    } else if (number != SIGCHLD) {
+      policy_.Receive(number, NowNs(), CommandIsRunning());
+    }
+  }
+  if (!command_) return;
+  // Only here, after the signals: a command that a signal to the group has just killed must count
+  // as running for that signal, or the shutdown of its descendants would go unrecorded.
+  if (!command_status_) command_status_ = command_->PollStatus();
+  const bool running = CommandIsRunning();
+  if (running) witness_->KeepCompanyWith(command_->pid());
+  while (const std::optional<int> number = policy_.TakeDue(NowNs())) {
+    // Until it is waited for, the pid cannot be another process's.
+    if (running && !witness_->TakeSighting(*number)) kill(command_->pid(), *number);
+  }
+  if (!policy_.HoldsSignals()) witness_->ForgetBefore(start_ns - SignalPolicy::kGraceNs);
+}
+
+void Supervisor::SettleSignals() {
+  for (Service(); policy_.HoldsSignals() && CommandIsRunning(); Service()) usleep(5000);
+}
+
+void Supervisor::Suspend() const {
+  before_suspend_();
+  sigset_t stop;
+  sigemptyset(&stop);
+  sigaddset(&stop, SIGTSTP);
+  raise(SIGTSTP);
+  pthread_sigmask(SIG_UNBLOCK, &stop, nullptr);
+  pthread_sigmask(SIG_BLOCK, &stop, nullptr);
+}
+
+}  // namespace weft

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "base/unique_fd.h"
+#include "process/command.h"
+#include "process/inherited_signals.h"
+#include "process/signal_witness.h"
+#include "recorder/signal_policy.h"
+
+namespace weft {
+
+// weft's signals, and the launched command, if there is one, to which it passes them on.
+class Supervisor {
+ public:
+  // Call it while weft has one thread. `before_suspend` runs on Ctrl-Z.
+  static Result<std::unique_ptr<Supervisor>> Start(const std::vector<std::string>& command,
+                                                   std::function<void()> before_suspend);
+
+  // Null when attached.
+  Command* command() const { return command_.get(); }
+
+  // Both as of the last Service.
+  bool CommandIsRunning() const { return command_ && !command_status_; }
+  std::optional<int> command_status() const { return command_status_; }
+
+  // Readable when Service has work. It also has some soon after, while a signal is held.
+  int wake_descriptor() const { return signals_.get(); }
+  void Service();
+
+  bool EndRequested() const { return policy_.EndsRecording(); }
+
+  // Passes on the signals that are still held, when their time comes.
+  void SettleSignals();
+
+ private:
+  void Suspend() const;
+
+  InheritedSignals inherited_;
+  SignalPolicy policy_{inherited_.WasIgnored(SIGHUP)};
+  std::function<void()> before_suspend_;
+  UniqueFd signals_;
+  std::unique_ptr<SignalWitness> witness_;
+  std::unique_ptr<Command> command_;
+  std::optional<int> command_status_;
+};
+
+}  // namespace weft

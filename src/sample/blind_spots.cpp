@@ -1,0 +1,63 @@
+#include "sample/blind_spots.h"
+
+#include "base/clock.h"
+#include "base/units.h"
+
+namespace weft {
+namespace {
+
+uint64_t Excess(uint64_t a, uint64_t b) { return a > b ? a - b : 0; }
+
+}  // namespace
+
+Gap LostSamplesGap(uint64_t count, uint64_t ring_size) {
+  return {.kind = gap_kind::kLostSamples,
+          .count = count,
+          .detail = fmt::format("samples and other records were lost when a {} buffer was full",
+                                FormatSize(ring_size)),
+          .remedy = "raise --buffer-size, or lower -F or --stack-size"};
+}
+
+std::vector<Gap> FindBlindSpots(const SamplingPlan& plan, uint64_t ring_size,
+                                const SamplingTally& tally, const std::vector<EventTotals>& totals) {
+  GapList gaps;
+  // A ring that is still full at the end has had no room to report its losses.
+  uint64_t lost = 0;
+  for (const EventTotals& slot : totals) lost += slot.lost;
+  gaps.Add(LostSamplesGap(Excess(lost, tally.lost_reported), ring_size));
+
+  gaps.Add({.kind = gap_kind::kBriefThreads,
+            .count = tally.brief_threads,
+            .detail = fmt::format("threads ended before their first sample, after at most {} of CPU "
+                                  "time in all{}",
+                                  FormatDuration(tally.brief_threads_ns),
+                                  plan.kernel_denied ? " outside the kernel" : ""),
+            .remedy = "raise -F; or use --cgroup, whose timer runs on from thread to thread"});
+  if (!plan.clock_slot) return gaps.gaps();
+
+  const uint64_t cpu_ns = totals[*plan.clock_slot].running_ns;
+  for (size_t i = 0; i < plan.events.size(); ++i) {
+    const uint64_t idle_ns = Excess(cpu_ns, totals[i].running_ns);
+    if (plan.events[i].IsSoftware() || idle_ns < cpu_ns / 50) continue;
+    gaps.Add({.kind = gap_kind::kMultiplexed,
+              .count = idle_ns / kMillisecond,
+              .detail = fmt::format("ms of CPU time passed while {} had no counter", plan.events[i].name),
+              .remedy = "sample fewer hardware events at once, and stop other profilers"});
+  }
+  if (plan.kernel_denied) {
+    // The clock counts in the kernel too, but its samples there are withheld.
+    const uint64_t sampled_ns =
+        (tally.clock_samples + std::max(lost, tally.lost_reported)) * plan.clock_period_ns;
+    const uint64_t unsampled_ns = Excess(cpu_ns, sampled_ns);
+    gaps.Add({.kind = gap_kind::kKernelTime,
+              .count = unsampled_ns < 2 * plan.clock_period_ns ? 0 : unsampled_ns / kMillisecond,
+              .detail = fmt::format("ms of the {} of CPU time have no samples: they passed in the "
+                                    "kernel, which this user may not sample{}",
+                                    FormatDuration(cpu_ns),
+                                    tally.ended_threads > 1 ? ", or as threads ended" : ""),
+              .remedy = ParanoidRemedy(1)});
+  }
+  return gaps.gaps();
+}
+
+}  // namespace weft

@@ -1,0 +1,54 @@
+#include "sample/event_set.h"
+
+#include <poll.h>
+#include <sys/ioctl.h>
+
+namespace weft {
+
+int EventSet::Open(Which which, int pid, unsigned long flags) {
+  for (size_t slot = 0; slot < slots_.size(); ++slot) {
+    if ((slots_[slot].role == Slot::Role::kWatcher) != (which == Which::kWatcher)) continue;
+    for (const CpuRing& ring : rings_) {
+      UniqueFd fd = OpenPerfEvent(slots_[slot].attr, pid, ring.cpu, flags);
+      uint64_t id = 0;
+      if (!fd || ioctl(fd.get(), PERF_EVENT_IOC_SET_OUTPUT, ring.owner.get()) != 0 ||
+          ioctl(fd.get(), PERF_EVENT_IOC_ID, &id) != 0) {
+        return errno;
+      }
+      by_id_[id] = {std::move(fd), slot};
+      if (slot == 0) not_yet_ended_.push_back(id);
+    }
+  }
+  return 0;
+}
+
+std::optional<size_t> EventSet::SlotOf(uint64_t event_id) const {
+  const auto found = by_id_.find(event_id);
+  return found == by_id_.end() ? std::nullopt : std::optional(found->second.slot);
+}
+
+void EventSet::Close(uint64_t event_id) { by_id_.erase(event_id); }
+
+bool EventSet::AllEnded() {
+  // An event hangs up when its thread and all that inherited it are gone, daemons included.
+  for (; !not_yet_ended_.empty(); not_yet_ended_.pop_back()) {
+    const auto found = by_id_.find(not_yet_ended_.back());
+    if (found == by_id_.end()) continue;
+    pollfd watched{.fd = found->second.fd.get()};
+    if (poll(&watched, 1, 0) != 1) return false;
+  }
+  return true;
+}
+
+std::vector<EventTotals> EventSet::Disable() {
+  for (const auto& [id, opened] : by_id_) ioctl(opened.fd.get(), PERF_EVENT_IOC_DISABLE, 0);
+  std::vector<EventTotals> sums(slots_.size());
+  for (const auto& [id, opened] : by_id_) {
+    const EventTotals totals = ReadTotals(opened.fd.get());
+    EventTotals& sum = sums[opened.slot];
+    sum = {sum.count + totals.count, sum.running_ns + totals.running_ns, sum.lost + totals.lost};
+  }
+  return sums;
+}
+
+}  // namespace weft

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "sample/perf_event.h"
+#include "sample/ring_set.h"
+#include "sample/sampling_plan.h"
+
+namespace weft {
+
+// The open perf events of a recording. Dropping it ends them all, inherited copies included.
+class EventSet {
+ public:
+  EventSet(const std::vector<Slot>& slots, const std::vector<CpuRing>& rings)
+      : slots_(slots), rings_(rings) {}
+
+  enum class Which : uint8_t { kSampling, kWatcher };
+
+  // Opens slots on every CPU. `pid` and `flags` are perf_event_open's. Returns an errno, or zero.
+  int Open(Which which, int pid, unsigned long flags = 0);
+
+  // Nothing for an event that was closed.
+  std::optional<size_t> SlotOf(uint64_t event_id) const;
+  void Close(uint64_t event_id);
+
+  // Whether every thread that had a sampling event has ended.
+  bool AllEnded();
+
+  // Stops all events, and sums them by slot.
+  std::vector<EventTotals> Disable();
+
+ private:
+  struct Opened {
+    UniqueFd fd;
+    size_t slot = 0;
+  };
+
+  const std::vector<Slot>& slots_;
+  const std::vector<CpuRing>& rings_;
+  absl::flat_hash_map<uint64_t, Opened> by_id_;
+  std::vector<uint64_t> not_yet_ended_;
+};
+
+}  // namespace weft

@@ -1,0 +1,112 @@
+#include "sample/kernel_record.h"
+
+#include <linux/perf_event.h>
+
+#include "base/bytes.h"
+#include "sample/sampled_registers.h"
+
+namespace weft {
+namespace {
+
+// Every record but a sample ends with pid, tid, time and event id.
+constexpr size_t kTrailerSize = 24;
+
+void ReadTask(ByteCursor& in, KernelRecord& record) {
+  record.pid = in.Fixed<int32_t>();
+  record.tid = in.Fixed<int32_t>();
+}
+
+std::string ReadName(const ByteCursor& in) {
+  return std::string(in.rest().substr(0, in.rest().find('\0')));
+}
+
+void ReadSample(ByteCursor& in, std::optional<uint64_t> fixed_period, KernelRecord& record) {
+  record.event_id = in.Fixed<uint64_t>();
+  ReadTask(in, record);
+  record.time_ns = in.Fixed<uint64_t>();
+  RawSample& sample = record.body.emplace<RawSample>();
+  sample.period = fixed_period ? *fixed_period : in.Fixed<uint64_t>();
+  for (auto left = in.Fixed<uint64_t>(); left > 0 && in.ok(); --left) {
+    const auto address = in.Fixed<uint64_t>();
+    if (address < PERF_CONTEXT_MAX) sample.kernel_frames.push_back(address);
+  }
+  if (const auto abi = in.Fixed<uint64_t>(); abi != PERF_SAMPLE_REGS_ABI_NONE) {
+    sample.user_state = abi == PERF_SAMPLE_REGS_ABI_64 ? RawSample::UserState::kNative
+                                                       : RawSample::UserState::kOtherWordSize;
+    for (const uint8_t number : kSampledRegisters) {
+      (number == kSampledPc ? sample.registers.pc : sample.registers.values[number]) =
+          in.Fixed<uint64_t>();
+    }
+  }
+  // The record always has room for the whole copy, of which only the start may be filled.
+  const std::string_view room = in.Take(in.Fixed<uint64_t>());
+  if (!room.empty()) sample.stack = room.substr(0, in.Fixed<uint64_t>());
+  sample.stack_was_cut = sample.stack.size() == room.size();
+}
+
+CodeMapping ReadMapping(ByteCursor& in, uint16_t misc, uint64_t time_ns) {
+  CodeMapping mapping{.start = in.Fixed<uint64_t>(), .mapped_ns = time_ns};
+  mapping.end = mapping.start + in.Fixed<uint64_t>();
+  mapping.file_offset = in.Fixed<uint64_t>();
+  ByteCursor identity(in.Take(24));
+  if ((misc & PERF_RECORD_MISC_MMAP_BUILD_ID) != 0) {
+    const auto size = identity.Fixed<uint8_t>();
+    identity.Take(3);
+    mapping.build_id = identity.Take(size);
+  } else {
+    identity.Take(8);  // the device
+    mapping.inode = identity.Fixed<uint64_t>();
+  }
+  in.Take(8);  // protection and flags
+  mapping.path = ReadName(in);
+  return mapping;
+}
+
+bool ReadSideBand(const perf_event_header& header, ByteCursor& in, KernelRecord& record) {
+  switch (header.type) {
+    case PERF_RECORD_MMAP2:
+      ReadTask(in, record);
+      record.body = ReadMapping(in, header.misc, record.time_ns);
+      return true;
+    case PERF_RECORD_COMM:
+      // One thread can name another.
+      record.body = NameRecord{.pid = in.Fixed<int32_t>(),
+                               .tid = in.Fixed<int32_t>(),
+                               .name = ReadName(in),
+                               .by_exec = (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0};
+      return true;
+    case PERF_RECORD_FORK: {
+      const auto pid = in.Fixed<int32_t>();
+      in.Take(4);
+      record.body = ForkRecord{.pid = pid, .tid = in.Fixed<int32_t>()};
+      return true;
+    }
+    case PERF_RECORD_EXIT: record.body = ExitRecord{}; return true;
+    case PERF_RECORD_THROTTLE: record.body = ThrottleRecord{}; return true;
+    case PERF_RECORD_LOST: in.Take(8); [[fallthrough]];
+    case PERF_RECORD_LOST_SAMPLES: record.body = LostRecord{in.Fixed<uint64_t>()}; return true;
+    default: return false;
+  }
+}
+
+}  // namespace
+
+std::optional<KernelRecord> DecodeKernelRecord(std::string_view bytes,
+                                               std::optional<uint64_t> fixed_period) {
+  ByteCursor in(bytes);
+  const auto header = in.Fixed<perf_event_header>();
+  KernelRecord record;
+  if (header.type == PERF_RECORD_SAMPLE) {
+    ReadSample(in, fixed_period, record);
+  } else {
+    ByteCursor body(in.Take(in.rest().size() - kTrailerSize));
+    ReadTask(in, record);
+    record.time_ns = in.Fixed<uint64_t>();
+    record.event_id = in.Fixed<uint64_t>();
+    if (!ReadSideBand(header, body, record) || !body.ok()) return std::nullopt;
+  }
+  if (!in.ok()) return std::nullopt;
+  return record;
+}
+
+}  // namespace weft

@@ -1,0 +1,67 @@
+// The records that the kernel writes to a ring, as values that own their bytes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "process/procfs.h"
+#include "unwind/registers.h"
+
+namespace weft {
+
+struct RawSample {
+  enum class UserState : uint8_t { kNone, kNative, kOtherWordSize };
+
+  uint64_t period = 0;
+  std::vector<uint64_t> kernel_frames;  // innermost first
+  UserState user_state = UserState::kNone;
+  bool stack_was_cut = false;  // the copy filled all the room that it had
+  Registers registers;
+  std::string stack;
+};
+
+struct NameRecord {
+  int pid = 0;
+  int tid = 0;
+  std::string name;
+  bool by_exec = false;
+};
+
+// The new task. The record's own pid and tid are its parent's.
+struct ForkRecord {
+  int pid = 0;
+  int tid = 0;
+};
+
+struct ExitRecord {};
+struct ThrottleRecord {};
+
+struct LostRecord {
+  uint64_t count = 0;
+};
+
+struct KernelRecord {
+  uint64_t time_ns = 0;
+  uint64_t event_id = 0;
+  int pid = 0;  // of the thread that was running
+  int tid = 0;
+  uint32_t cpu = 0;
+  std::variant<RawSample, CodeMapping, NameRecord, ForkRecord, ExitRecord, ThrottleRecord, LostRecord>
+      body;
+
+  size_t MemorySize() const {
+    const auto* sample = std::get_if<RawSample>(&body);
+    return sizeof *this + (sample != nullptr ? sample->stack.size() : 0);
+  }
+};
+
+// For the layout that PlanSampling asks for. Samples carry no period if `fixed_period` is set.
+// Nothing for a record that is cut short, or of no use to weft.
+std::optional<KernelRecord> DecodeKernelRecord(std::string_view bytes,
+                                               std::optional<uint64_t> fixed_period);
+
+}  // namespace weft

@@ -1,0 +1,144 @@
+#include "sample/perf_event.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <vector>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "process/procfs.h"
+
+namespace weft {
+namespace {
+
+bool CanOpen(const perf_event_attr& attr, int pid = 0, int cpu = -1) {
+  return static_cast<bool>(OpenPerfEvent(attr, pid, cpu));
+}
+
+Status ExplainNoSampling(int error) {
+  const int64_t paranoid = ReadPerfSetting("paranoid").value_or(0);
+  if (error == EACCES && paranoid > 2) {
+    return Failure("kernel.perf_event_paranoid is {}, which forbids all sampling; {}", paranoid,
+                   ParanoidRemedy(2));
+  }
+  if (error == EACCES || error == EPERM || error == ENOSYS) {
+    return Failure(
+        "perf_event_open is refused ({}): a seccomp filter or security module forbids it, or the "
+        "kernel lacks it; allow it, as docker run --cap-add PERFMON does",
+        ErrnoText(error));
+  }
+  if (error == EINVAL || error == E2BIG) {
+    return Failure("this kernel cannot put samples on CLOCK_MONOTONIC; use Linux 4.4 or later");
+  }
+  return ExplainOpenFailure(error, "anything");
+}
+
+}  // namespace
+
+UniqueFd OpenPerfEvent(perf_event_attr attr, int pid, int cpu, unsigned long flags) {
+  return UniqueFd(static_cast<int>(
+      syscall(SYS_perf_event_open, &attr, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC)));
+}
+
+perf_event_attr CountingAttr(const EventSpec& event) {
+  perf_event_attr attr{};
+  attr.size = sizeof attr;
+  attr.type = event.type;
+  attr.config = event.config;
+  attr.config1 = event.config1;
+  attr.config2 = event.config2;
+  attr.exclude_user = event.user ? 0 : 1;
+  attr.exclude_kernel = attr.exclude_hv = event.kernel ? 0 : 1;
+  attr.use_clockid = 1;
+  attr.clockid = CLOCK_MONOTONIC;
+  attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
+  return attr;
+}
+
+perf_event_attr DummyAttr() {
+  return CountingAttr({.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .kernel = false});
+}
+
+EventTotals ReadTotals(int fd) {
+  EventTotals totals;
+  return read(fd, &totals, sizeof totals) > 0 ? totals : EventTotals{};
+}
+
+Result<KernelSupport> ProbeKernel() {
+  const UniqueFd plain = OpenPerfEvent(DummyAttr(), 0, -1);
+  if (!plain) return ExplainNoSampling(errno);
+  perf_event_attr with_kernel = DummyAttr();
+  with_kernel.exclude_kernel = 0;
+  perf_event_attr with_build_ids = DummyAttr();
+  with_build_ids.build_id = 1;
+  perf_event_attr with_lost = DummyAttr();
+  with_lost.read_format |= kFormatLost;
+  return KernelSupport{.kernel_samples = CanOpen(with_kernel),
+                       .cpu_wide = CanOpen(DummyAttr(), -1, OnlineCpus().front()),
+                       .build_ids = CanOpen(with_build_ids),
+                       .lost_counts = CanOpen(with_lost)};
+}
+
+CounterState ProbeCounter(EventSpec event, const KernelSupport& support) {
+  if (event.HappensOnlyInKernel() && !support.kernel_samples) return CounterState::kDenied;
+  event.kernel = event.kernel && support.kernel_samples;
+  perf_event_attr attr = CountingAttr(event);
+  attr.sample_period = uint64_t{1} << 30;  // some PMUs can count but not interrupt
+  attr.precise_ip = event.precision;
+
+  std::vector<UniqueFd> fds;
+  for (const int cpu : OnlineCpus()) {
+    if (fds.emplace_back(OpenPerfEvent(attr, 0, cpu))) continue;
+    if (errno == EBUSY || errno == ENOSPC) return CounterState::kBusy;
+    return errno == EACCES || errno == EPERM ? CounterState::kDenied : CounterState::kAbsent;
+  }
+  if (event.IsSoftware()) return CounterState::kCounts;
+
+  // Counters that others have pinned open without error, and never run. Shared ones take turns.
+  bool ran = false;
+  for (const uint64_t deadline = NowNs() + (50 * kMillisecond); NowNs() < deadline;) {
+    for (const UniqueFd& fd : fds) {
+      const EventTotals totals = ReadTotals(fd.get());
+      ran = ran || totals.running_ns > 0;
+      // Some hypervisors offer a cycle counter that stands still.
+      if (ran && (totals.count > 0 || !event.MeasuresTime())) return CounterState::kCounts;
+    }
+  }
+  return ran ? CounterState::kAbsent : CounterState::kBusy;
+}
+
+std::optional<int64_t> ReadPerfSetting(std::string_view name) {
+  return ReadNumberFile(fmt::format("/proc/sys/kernel/perf_event_{}", name));
+}
+
+std::string ParanoidRemedy(int level) {
+  return fmt::format("run as root, or run: sudo sysctl kernel.perf_event_paranoid={}", level);
+}
+
+Status ExplainOpenFailure(int error, std::string_view what) {
+  switch (error) {
+    case EBUSY:
+    case ENOSPC:
+      return Failure(
+          "cannot sample {}: the PMU is busy, as another profiler or the NMI watchdog holds its "
+          "counters; stop that, or sample by timer with -e cpu-clock",
+          what);
+    case EACCES:
+    case EPERM:
+      return Failure(
+          "cannot sample {}: permission denied; run weft as the user who owns it, or as root", what);
+    case EMFILE:
+    case ENFILE:
+      return Failure(
+          "cannot sample {}: it takes a descriptor for each thread, CPU and event, and there are no "
+          "more; raise the hard limit (`ulimit -Hn`), or use --tid or --cgroup",
+          what);
+    case ESRCH: return Failure("cannot sample {}: it has exited; name one that is running", what);
+    default:
+      return Failure("cannot sample {}: {}; `weft doctor` says what works on this machine", what,
+                     ErrnoText(error));
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "base/unique_fd.h"
+#include "sample/kernel_record.h"
+#include "sample/ring_set.h"
+
+namespace weft {
+
+// The thread that empties the rings, and does nothing else: whatever holds up the rest of the
+// recorder, such as a large binary or a slow disk, then costs memory and not samples.
+class RingPump {
+ public:
+  struct Batch {
+    std::vector<KernelRecord> records;
+    uint64_t drained_ns = 0;  // it has every record that was in a ring by then
+  };
+
+  RingPump(std::vector<CpuRing>& rings, std::optional<uint64_t> fixed_period);
+  ~RingPump() { Stop(); }
+
+  // Readable when Take has something new.
+  int wake_descriptor() const { return ready_.get(); }
+
+  Batch Take();
+
+  // Ends the thread after a last pass over the rings.
+  void Stop();
+
+ private:
+  void Run();
+  bool HasRoom();
+  void DrainRings();
+
+  std::vector<CpuRing>& rings_;
+  std::optional<uint64_t> fixed_period_;
+  UniqueFd ready_;
+  UniqueFd stop_;
+  std::mutex mutex_;  // guards the next two
+  Batch waiting_;
+  size_t waiting_bytes_ = 0;
+  std::thread thread_;
+};
+
+}  // namespace weft

@@ -1,0 +1,198 @@
+#include "sample/sample_feed.h"
+
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "process/cgroup.h"
+
+namespace weft {
+namespace {
+
+// A record gets its time a moment before it shows in its ring.
+constexpr uint64_t kWriteDelay = 5 * kMillisecond;
+
+}  // namespace
+
+SampleFeed::SampleFeed(const SamplingPlan& plan, RingSet rings, Sink& sink, ModuleRegistry& modules,
+                       Consumer consume)
+    : plan_(plan),
+      sink_(sink),
+      consume_(std::move(consume)),
+      rings_(std::move(rings)),
+      events_(plan.slots, rings_.rings),
+      pump_(rings_.rings, plan.fixed_period),
+      tasks_(sink.definitions(), modules),
+      last_record_ns_(rings_.rings.back().cpu + 1) {}
+
+Status SampleFeed::Start(const Target& target) {
+  follows_tasks_ = target.IsTasks();
+  follows_descendants_ = follows_tasks_ && target.kind != Target::Kind::kThreads;
+  if (!follows_tasks_) return StartOnCpus(target);
+  if (target.kind == Target::Kind::kThreads) return StartOnThreads(target.ids);
+  if (target.kind == Target::Kind::kProcesses) return Attach(target.ids, EventSet::Which::kSampling);
+  tasks_.Expect(target.ids.front(), target.command);
+  const int error = events_.Open(EventSet::Which::kSampling, target.ids.front());
+  return error == 0 ? Ok() : ExplainOpenFailure(error, target.command.front());
+}
+
+Status SampleFeed::StartOnCpus(const Target& target) {
+  const bool in_cgroup = target.kind == Target::Kind::kCgroup;
+  UniqueFd cgroup;
+  if (in_cgroup) {
+    cgroup.Reset(open(target.cgroup.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (!cgroup) return ExplainOpenFailure(errno, target.Describe());
+  }
+  const int error =
+      events_.Open(EventSet::Which::kSampling, cgroup.get(), in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
+  if (in_cgroup && (error == ENOENT || error == EBADF)) {
+    return Failure("{} is not in the hierarchy that has the perf_event controller; name a cgroup of "
+                   "version 2, or one under the perf_event mount", target.cgroup);
+  }
+  if (error != 0) return ExplainOpenFailure(error, target.Describe());
+  // Now, as by the time its first sample is read a process may be gone.
+  for (const int pid : in_cgroup ? ListCgroupProcesses(target.cgroup) : ListProcesses()) {
+    tasks_.Survey(pid);
+  }
+  return Ok();
+}
+
+Status SampleFeed::StartOnThreads(const std::vector<int>& tids) {
+  std::vector<int> pids;
+  pids.reserve(tids.size());
+  for (const int tid : tids) pids.push_back(ProcessOfThread(tid).value_or(tid));
+  WEFT_TRY(Attach(std::move(pids), EventSet::Which::kWatcher));
+  for (const int tid : tids) {
+    const int error = events_.Open(EventSet::Which::kSampling, tid);
+    if (error != 0) return ExplainOpenFailure(error, fmt::format("thread {}", tid));
+  }
+  return Ok();
+}
+
+Status SampleFeed::Attach(std::vector<int> pids, EventSet::Which which) {
+  attacher_.emplace(std::move(pids), follows_descendants_,
+                    Attacher::Hooks{
+                        .open_events = [this, which](int tid) { return events_.Open(which, tid); },
+                        .attached = [this](int pid) { tasks_.Survey(pid); },
+                        .note_gap =
+                            [this](const Gap& gap) {
+                              if (follows_descendants_) sink_.NoteGap(gap);
+                            }});
+  return attacher_->Start();
+}
+
+uint64_t SampleFeed::Drain() {
+  RingPump::Batch batch = pump_.Take();
+  const uint64_t watermark_ns = batch.drained_ns - std::min(batch.drained_ns, kWriteDelay);
+  Release(std::move(batch), watermark_ns);
+  if (attacher_) attacher_->Advance(watermark_ns);
+  tasks_.ForgetEnded(watermark_ns);
+  return watermark_ns;
+}
+
+void SampleFeed::Stop() {
+  const bool all_ended = TargetGone();
+  const std::vector<EventTotals> totals = events_.Disable();
+  pump_.Stop();
+  Release(pump_.Take(), UINT64_MAX);
+  for (const Gap& gap : FindBlindSpots(plan_, rings_.size, tally_, totals)) sink_.NoteGap(gap);
+  if (all_ended && !tasks_.SawExpectedExec() && tally_.lost_reported == 0) {
+    NoteChangeOfUser("the command");
+  }
+}
+
+void SampleFeed::Release(RingPump::Batch batch, uint64_t watermark_ns) {
+  sorter_.Add(std::move(batch.records));
+  sorter_.Release(watermark_ns, [this](KernelRecord& record) {
+    // Records other than samples do no harm twice, and each may be the only copy.
+    const std::optional<size_t> slot = events_.SlotOf(record.event_id);
+    const bool duplicate = !slot || (attacher_ && IsDuplicate(record, *slot));
+    if (!duplicate || !std::holds_alternative<RawSample>(record.body)) {
+      std::visit([&](auto& body) { Handle(record, body); }, record.body);
+    }
+    last_record_ns_[record.cpu] = record.time_ns;
+  });
+}
+
+bool SampleFeed::IsDuplicate(const KernelRecord& record, size_t slot) {
+  if (std::holds_alternative<LostRecord>(record.body) || record.tid <= 0) return false;
+  const auto redundant = duplicates_.Observe(record.tid, record.cpu, slot, record.event_id);
+  // Another thread's sighting may have closed it already, and then this record has no twin.
+  if (!redundant || !events_.SlotOf(*redundant)) return false;
+  events_.Close(*redundant);
+  return true;
+}
+
+void SampleFeed::Handle(KernelRecord& record, RawSample& sample) {
+  const size_t slot = events_.SlotOf(record.event_id).value_or(0);
+  if (slot == plan_.clock_slot) ++tally_.clock_samples;
+  if (plan_.slots[slot].role != Slot::Role::kSampled) return;
+  TaskTracker::Context context = tasks_.OnSample(record);
+  if (context.in_exec && !sample.kernel_frames.empty()) {
+    sample.user_state = RawSample::UserState::kNone;
+  }
+  PlacedSample placed{.time_ns = record.time_ns,
+                      .cpu = record.cpu,
+                      .event = static_cast<uint32_t>(slot),
+                      .task = context.task,
+                      .code = std::move(context.code),
+                      .raw = std::move(sample)};
+  consume_(placed);
+}
+
+void SampleFeed::Handle(KernelRecord& record, const CodeMapping& mapping) {
+  tasks_.OnMapping(record, mapping);
+}
+
+void SampleFeed::Handle(KernelRecord& /*record*/, const NameRecord& name) { tasks_.OnName(name); }
+
+void SampleFeed::Handle(KernelRecord& record, const ForkRecord& child) {
+  duplicates_.Forget(child.tid);
+  tasks_.OnFork(record, child);
+  if (attacher_) attacher_->OnFork(record.tid, child.pid, child.tid, record.time_ns);
+}
+
+void SampleFeed::Handle(KernelRecord& record, const ExitRecord& /*exit*/) {
+  duplicates_.Forget(record.tid);
+  const TaskTracker::Ended ended = tasks_.OnExit(record);
+  if (!ended.was_known || !follows_descendants_) return;
+  ++tally_.ended_threads;
+  if (ended.unsampled_life_ns && plan_.events.front().MeasuresTime()) {
+    // Each CPU's timer starts afresh for each thread, so it can have run just under a period on each.
+    const uint64_t most_ns =
+        plan_.clock_period_ns > 0 ? plan_.clock_period_ns * rings_.rings.size() : UINT64_MAX;
+    ++tally_.brief_threads;
+    tally_.brief_threads_ns += std::min(*ended.unsampled_life_ns, most_ns);
+  }
+  if (ended.last_of_process && IsRunning(record.pid)) {
+    NoteChangeOfUser(ReadThreadName(record.pid).value_or(""));
+  }
+}
+
+void SampleFeed::Handle(KernelRecord& record, const ThrottleRecord& /*throttle*/) {
+  sink_.NoteGap({.kind = gap_kind::kThrottled,
+                 .count = 1,
+                 .detail = "times the kernel paused sampling until its next tick, as samples came "
+                           "too fast",
+                 .remedy = "lower -F, or raise -c",
+                 .time = TimeRange{record.time_ns, record.time_ns}});
+}
+
+void SampleFeed::Handle(KernelRecord& record, const LostRecord& lost) {
+  tally_.lost_reported += lost.count;
+  duplicates_.ForgetAll();
+  tasks_.Distrust();
+  Gap gap = LostSamplesGap(lost.count, rings_.size);
+  gap.time = TimeRange{last_record_ns_[record.cpu], record.time_ns};
+  sink_.NoteGap(gap);
+}
+
+// The kernel takes all events off a process that execs a setuid program, as if it had exited.
+void SampleFeed::NoteChangeOfUser(std::string_view who) {
+  sink_.NoteGap({.kind = gap_kind::kUnfollowedTasks,
+                 .count = 1,
+                 .detail = fmt::format("processes ({}) ran a setuid, setgid or unreadable program, "
+                                       "which ends their sampling", who),
+                 .remedy = "as root, attach with --pid once it runs, or use --cgroup"});
+}
+
+}  // namespace weft

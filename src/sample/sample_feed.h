@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "format/sink.h"
+#include "sample/attacher.h"
+#include "sample/blind_spots.h"
+#include "sample/duplicate_filter.h"
+#include "sample/event_set.h"
+#include "sample/placed_sample.h"
+#include "sample/record_sorter.h"
+#include "sample/ring_pump.h"
+#include "sample/task_tracker.h"
+#include "source/target.h"
+
+namespace weft {
+
+// The live half of sampling: follows the target, and yields each of its samples once, in time
+// order and placed in its address space. It unwinds nothing.
+class SampleFeed {
+ public:
+  using Consumer = std::function<void(PlacedSample&)>;
+
+  SampleFeed(const SamplingPlan& plan, RingSet rings, Sink& sink, ModuleRegistry& modules,
+             Consumer consume);
+
+  Status Start(const Target& target);
+  int wake_descriptor() const { return pump_.wake_descriptor(); }
+
+  // Returns the time up to which all samples have been yielded.
+  uint64_t Drain();
+
+  bool TargetGone() { return follows_tasks_ && events_.AllEnded(); }
+  void Stop();
+
+ private:
+  Status StartOnCpus(const Target& target);
+  Status StartOnThreads(const std::vector<int>& tids);
+  Status Attach(std::vector<int> pids, EventSet::Which which);
+  void Release(RingPump::Batch batch, uint64_t watermark_ns);
+  bool IsDuplicate(const KernelRecord& record, size_t slot);
+
+  void Handle(KernelRecord& record, RawSample& sample);
+  void Handle(KernelRecord& record, const CodeMapping& mapping);
+  void Handle(KernelRecord& record, const NameRecord& name);
+  void Handle(KernelRecord& record, const ForkRecord& child);
+  void Handle(KernelRecord& record, const ExitRecord& exit);
+  void Handle(KernelRecord& record, const ThrottleRecord& throttle);
+  void Handle(KernelRecord& record, const LostRecord& lost);
+  void NoteChangeOfUser(std::string_view who);
+
+  const SamplingPlan& plan_;
+  Sink& sink_;
+  Consumer consume_;
+  RingSet rings_;
+  EventSet events_;
+  RingPump pump_;
+  RecordSorter sorter_;
+  DuplicateFilter duplicates_;
+  TaskTracker tasks_;
+  std::optional<Attacher> attacher_;
+  SamplingTally tally_;
+  std::vector<uint64_t> last_record_ns_;  // by CPU
+  bool follows_tasks_ = false;
+  bool follows_descendants_ = false;
+};
+
+}  // namespace weft

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/options.h"
+
+namespace weft {
+
+struct SampleOptions {
+  void Declare(Options& options);
+
+  bool requested = false;
+  std::vector<std::string> events;
+  std::optional<uint64_t> frequency;
+  std::optional<uint64_t> period;
+  std::optional<uint64_t> buffer_size;
+  uint64_t stack_size = 32 << 10;
+  bool lazy = false;
+  uint64_t spool_size = 1 << 30;
+  std::string vmlinux;
+  std::vector<std::string> debug_directories;
+};
+
+}  // namespace weft

@@ -1,0 +1,143 @@
+#include "sample/sample_source.h"
+
+#include <sys/resource.h>
+
+#include "binary/kernel_symbols.h"
+#include "sample/sample_converter.h"
+#include "sample/sample_feed.h"
+#include "sample/sample_spool.h"
+
+namespace weft {
+namespace {
+
+// Attaching takes a descriptor for each thread, CPU and event.
+void RaiseDescriptorLimit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+Status CheckAccess(const Target& target) {
+  if (target.kind == Target::Kind::kCommand) return Ok();
+  const bool threads = target.kind == Target::Kind::kThreads;
+  for (const int id : target.ids) {
+    // The thread that was picked may end at once; attaching then settles the matter.
+    if (OpenPerfEvent(DummyAttr(), threads ? id : RunningThread(id).value_or(id), -1) ||
+        (errno == ESRCH && !threads)) {
+      continue;
+    }
+    return ExplainOpenFailure(errno, fmt::format("{} {}", threads ? "thread" : "process", id));
+  }
+  return Ok();
+}
+
+std::vector<std::string> Filters(const Target& target, const SamplingPlan& plan) {
+  std::vector<std::string> filters;
+  if (target.kind == Target::Kind::kThreads) filters.push_back("only " + target.Describe());
+  for (const EventSpec& event : plan.events) {
+    if (event.user && event.kernel) continue;
+    filters.push_back(fmt::format("{} only {} the kernel", event.name, event.user ? "outside" : "in"));
+  }
+  return filters;
+}
+
+class SampleSource final : public Source {
+ public:
+  void DeclareOptions(Options& options) override { options_.Declare(options); }
+  bool Requested() const override { return options_.requested; }
+
+  Result<SourcePlan> Prepare(const Target& target) override {
+    RaiseDescriptorLimit();
+    target_ = target;
+    WEFT_ASSIGN(const SamplingMachine machine, ProbeSamplingMachine());
+    WEFT_ASSIGN(plan_, PlanSampling(options_, target.kind, machine));
+    WEFT_TRY(CheckAccess(target));
+    if (!options_.vmlinux.empty()) {
+      WEFT_ASSIGN(vmlinux_, OpenVmlinux(options_.vmlinux));
+    }
+    if (options_.lazy) {
+      WEFT_ASSIGN(spool_, SampleSpool::Create(options_.spool_size));
+    }
+    WEFT_ASSIGN(rings_, OpenRings(plan_.ring_size, plan_.ring_size_is_required));
+    return SourcePlan{Kinds(), Filters(target, plan_), plan_.summary};
+  }
+
+  Status Commit(Sink& sink) override {
+    sink_ = &sink;
+    std::vector<KindId> kinds;
+    for (EventKind& kind : Kinds()) kinds.push_back(sink.definitions().AddKind(std::move(kind)));
+    modules_ = std::make_unique<ModuleRegistry>(sink.definitions(), options_.debug_directories);
+    namer_ = std::make_unique<FrameNamer>(sink, *modules_);
+    converter_ = std::make_unique<SampleConverter>(sink, *modules_, *namer_, std::move(kinds),
+                                                   plan_.stack_size, std::move(vmlinux_));
+    feed_ = std::make_unique<SampleFeed>(plan_, std::move(rings_), sink, *modules_,
+                                         [this](const PlacedSample& sample) { Accept(sample); });
+    return feed_->Start(target_);
+  }
+
+  void RollBack() override { feed_.reset(); }
+  int WakeDescriptor() const override { return feed_->wake_descriptor(); }
+  bool TargetGone() override { return feed_->TargetGone(); }
+  uint64_t EventCount() const override { return sample_count_; }
+
+  uint64_t Drain() override {
+    const uint64_t watermark_ns = feed_->Drain();
+    namer_->Exchange();
+    return spool_ ? std::min(watermark_ns, spool_->first_ns()) : watermark_ns;
+  }
+
+  void Settle() override { namer_->WaitForFunctions(std::chrono::milliseconds(200)); }
+
+  void Stop() override { feed_->Stop(); }
+
+  void Finish(const Progress& progress) override {
+    if (spool_) {
+      spool_->Replay([this](const PlacedSample& sample) { converter_->Convert(sample); }, *sink_,
+                     [&](std::string_view activity, double fraction) {
+                       namer_->Exchange();
+                       progress(activity, fraction);
+                     });
+    }
+    namer_->WaitForAll(progress);
+  }
+
+ private:
+  std::vector<EventKind> Kinds() const {
+    std::vector<EventKind> kinds;
+    kinds.reserve(plan_.events.size());
+    for (const EventSpec& event : plan_.events) {
+      kinds.push_back(SampleKind(event.name, event.IsClock() ? "ns" : "events", plan_.rate));
+    }
+    return kinds;
+  }
+
+  void Accept(const PlacedSample& sample) {
+    ++sample_count_;
+    if (spool_) {
+      spool_->Add(sample, *sink_);
+    } else {
+      converter_->Convert(sample);
+    }
+  }
+
+  SampleOptions options_;
+  Target target_;
+  SamplingPlan plan_;
+  RingSet rings_;
+  std::unique_ptr<Symbolizer> vmlinux_;
+  std::unique_ptr<SampleSpool> spool_;
+  Sink* sink_ = nullptr;
+  uint64_t sample_count_ = 0;
+  // In this order, as the namer's threads use the modules.
+  std::unique_ptr<ModuleRegistry> modules_;
+  std::unique_ptr<FrameNamer> namer_;
+  std::unique_ptr<SampleConverter> converter_;
+  std::unique_ptr<SampleFeed> feed_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> MakeSampleSource() { return std::make_unique<SampleSource>(); }
+
+}  // namespace weft

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "source/source.h"
+
+namespace weft {
+
+// --sample: stacks at intervals, through perf_event_open.
+std::unique_ptr<Source> MakeSampleSource();
+
+}  // namespace weft

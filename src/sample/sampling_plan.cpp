@@ -1,0 +1,189 @@
+#include "sample/sampling_plan.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "process/procfs.h"
+#include "sample/sampled_registers.h"
+
+namespace weft {
+namespace {
+
+constexpr uint64_t kDefaultFrequency = 999;
+constexpr uint64_t kShortestTimerPeriod = 10 * kMicrosecond;  // the kernel's limit
+constexpr uint64_t kRecordOverhead = 2048;                    // registers and kernel frames
+
+EventSpec CommonEvent(std::string_view name) { return *ParseEvent(name); }
+
+Status CheckCounter(const EventSpec& event, CounterState state) {
+  switch (state) {
+    case CounterState::kCounts: break;
+    case CounterState::kBusy: return ExplainOpenFailure(EBUSY, event.name);
+    case CounterState::kDenied:
+      return Failure("cannot sample {}: this user may not sample the kernel, where it happens; {}",
+                     event.name, ParanoidRemedy(1));
+    case CounterState::kAbsent:
+      return Failure(
+          "cannot sample {}: this machine has no such counter (most virtual machines have no PMU); "
+          "use -e cpu-clock, or another from `weft list events`",
+          event.name);
+  }
+  return Ok();
+}
+
+Result<std::vector<EventSpec>> ChooseEvents(const std::vector<std::string>& names,
+                                            const SamplingMachine& machine) {
+  if (names.empty()) {
+    const EventSpec cycles = CommonEvent("cycles");
+    const CounterState state = machine.probe(cycles);
+    if (state == CounterState::kBusy) return CheckCounter(cycles, state);
+    return std::vector{state == CounterState::kCounts ? cycles : CommonEvent("cpu-clock")};
+  }
+  std::vector<EventSpec> events;
+  for (const std::string& name : names) {
+    WEFT_ASSIGN(EventSpec event, ParseEvent(name));
+    if (std::ranges::find(events, event.name, &EventSpec::name) != events.end()) {
+      return Misuse("the event {} is given twice; give it once", event.name);
+    }
+    events.push_back(std::move(event));
+  }
+  for (const EventSpec& event : events) WEFT_TRY(CheckCounter(event, machine.probe(event)));
+  return events;
+}
+
+Status CheckRate(const SampleOptions& options, const std::vector<EventSpec>& events,
+                 uint64_t max_frequency) {
+  if (options.frequency && options.period) {
+    return Misuse("-F and -c both set the rate; give one of them");
+  }
+  if (options.frequency > max_frequency) {
+    return Failure(
+        "-F {0} is above this kernel's limit; write -F {1} or less, or run: sudo sysctl "
+        "kernel.perf_event_max_sample_rate={0}",
+        *options.frequency, max_frequency);
+  }
+  for (const EventSpec& event : events) {
+    if (event.IsClock() && options.period.value_or(kShortestTimerPeriod) < kShortestTimerPeriod) {
+      return Misuse("-c counts nanoseconds for {}, whose timer needs {} or more; raise it, or use -F",
+                    event.name, kShortestTimerPeriod);
+    }
+  }
+  return Ok();
+}
+
+// All slots lay out their records alike, so that a record can be read before its event is known.
+perf_event_attr RecordingAttr(EventSpec event, const SamplingPlan& plan, Target::Kind target,
+                              const KernelSupport& support) {
+  event.kernel = event.kernel && support.kernel_samples;
+  perf_event_attr attr = CountingAttr(event);
+  if (support.lost_counts) attr.read_format |= kFormatLost;
+  attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+                     PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+  // Asked for its period, a software event ignores a fixed one and samples every occurrence.
+  if (!plan.fixed_period) attr.sample_type |= PERF_SAMPLE_PERIOD;
+  attr.sample_regs_user = kSampledRegisterMask;
+  attr.exclude_callchain_user = 1;
+  attr.sample_id_all = 1;
+  attr.precise_ip = event.precision;
+  attr.inherit = target == Target::Kind::kCommand || target == Target::Kind::kProcesses ? 1 : 0;
+  attr.disabled = attr.enable_on_exec = target == Target::Kind::kCommand ? 1 : 0;
+  return attr;
+}
+
+void WatchTasks(perf_event_attr& attr, const KernelSupport& support) {
+  attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+  attr.build_id = support.build_ids ? 1 : 0;
+}
+
+void AddSlots(SamplingPlan& plan, uint64_t frequency, Target::Kind target,
+              const KernelSupport& support) {
+  for (const EventSpec& event : plan.events) {
+    if (event.IsClock() && event.user && !plan.clock_slot) {
+      plan.clock_slot = plan.slots.size();
+      plan.clock_period_ns = plan.fixed_period.value_or(kSecond / frequency);
+    }
+    perf_event_attr attr = RecordingAttr(event, plan, target, support);
+    attr.sample_stack_user = static_cast<uint32_t>(plan.stack_size);
+    attr.freq = plan.fixed_period ? 0 : 1;
+    attr.sample_period = plan.fixed_period.value_or(frequency);
+    plan.slots.push_back({Slot::Role::kSampled, attr});
+  }
+  const bool all_software = std::ranges::all_of(plan.events, &EventSpec::IsSoftware);
+  if (!plan.clock_slot && (plan.kernel_denied || !all_software)) {
+    // It counts all CPU time, but samples only outside the kernel: the difference is kernel time.
+    plan.clock_slot = plan.slots.size();
+    plan.clock_period_ns = plan.kernel_denied ? kSecond / std::min(frequency, kDefaultFrequency) : 0;
+    perf_event_attr attr = RecordingAttr(CommonEvent("cpu-clock"), plan, target, support);
+    attr.sample_period = plan.clock_period_ns;
+    plan.slots.push_back({Slot::Role::kClock, attr});
+  }
+  if (target != Target::Kind::kThreads) return WatchTasks(plan.slots.front().attr, support);
+  const EventSpec dummy{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
+  plan.slots.push_back(
+      {Slot::Role::kWatcher, RecordingAttr(dummy, plan, Target::Kind::kProcesses, support)});
+  WatchTasks(plan.slots.back().attr, support);
+}
+
+Status SizeRings(SamplingPlan& plan, const SampleOptions& options, uint64_t frequency,
+                 size_t cpu_count) {
+  const uint64_t record_size = plan.stack_size + kRecordOverhead;
+  if (options.buffer_size) {
+    plan.ring_size_is_required = true;
+    plan.ring_size = std::bit_ceil(std::max<uint64_t>(*options.buffer_size, getpagesize()));
+    if (plan.ring_size >= record_size) return Ok();
+    return Misuse("a buffer of {} cannot hold one sample with a {} stack; raise --buffer-size to "
+                  "{}K or more, or lower --stack-size",
+                  FormatSize(plan.ring_size), FormatSize(plan.stack_size),
+                  std::bit_ceil(record_size) >> 10);
+  }
+  // A tenth of a second of samples. A fixed period gives no rate to go by, so assume a high one.
+  const uint64_t rate = plan.fixed_period ? 10000 : frequency;
+  const uint64_t wanted = std::bit_ceil(record_size * plan.events.size() * rate / 10);
+  const uint64_t most = std::clamp<uint64_t>(std::bit_floor((128 << 20) / cpu_count), 1 << 20, 16 << 20);
+  plan.ring_size = std::clamp<uint64_t>(wanted, 1 << 20, most);
+  return Ok();
+}
+
+}  // namespace
+
+Result<SamplingMachine> ProbeSamplingMachine() {
+  WEFT_ASSIGN(const KernelSupport support, ProbeKernel());
+  return SamplingMachine{
+      .support = support,
+      .probe = [support](const EventSpec& event) { return ProbeCounter(event, support); },
+      .max_frequency = static_cast<uint64_t>(ReadPerfSetting("max_sample_rate").value_or(100000)),
+      .cpu_count = OnlineCpus().size()};
+}
+
+Result<SamplingPlan> PlanSampling(const SampleOptions& options, Target::Kind target,
+                                  const SamplingMachine& machine) {
+  if (!Target{.kind = target}.IsTasks() && !machine.support.cpu_wide) {
+    return Failure("--cgroup and --system-wide need privilege, as they see other users' work; {}",
+                   ParanoidRemedy(0));
+  }
+  SamplingPlan plan{.fixed_period = options.period, .stack_size = options.stack_size};
+  WEFT_ASSIGN(plan.events, ChooseEvents(options.events, machine));
+  WEFT_TRY(CheckRate(options, plan.events, machine.max_frequency));
+  const uint64_t frequency =
+      options.frequency.value_or(std::min(kDefaultFrequency, machine.max_frequency));
+  plan.kernel_denied =
+      !machine.support.kernel_samples && std::ranges::any_of(plan.events, &EventSpec::kernel);
+  AddSlots(plan, frequency, target, machine.support);
+  WEFT_TRY(SizeRings(plan, options, frequency, machine.cpu_count));
+
+  std::vector<std::string_view> names;
+  names.reserve(plan.events.size());
+  for (const EventSpec& event : plan.events) names.emplace_back(event.name);
+  plan.rate = options.period ? fmt::format("1 in {}", FormatCount(*options.period))
+                             : fmt::format("{} Hz", frequency);
+  const bool fell_back = options.events.empty() && plan.events.front().IsClock();
+  plan.summary = fmt::format("sampling {} at {}{}", fmt::join(names, ", "), plan.rate,
+                             fell_back ? " (this machine has no cycle counter)" : "");
+  return plan;
+}
+
+}  // namespace weft

@@ -1,0 +1,158 @@
+#include "sample/task_tracker.h"
+
+#include "base/clock.h"
+
+namespace weft {
+namespace {
+
+// A CPU-wide event goes on sampling a thread after its EXIT record, while the kernel frees it.
+constexpr uint64_t kExitGrace = 500 * kMillisecond;
+
+// A process that cannot be placed is looked up again in /proc no more often than this.
+constexpr uint64_t kSurveyInterval = 200 * kMillisecond;
+
+}  // namespace
+
+void TaskTracker::Expect(int pid, std::vector<std::string> argv) {
+  expected_pid_ = pid;
+  expected_argv_ = std::move(argv);
+  NewThread(pid, NewProcess(pid), expected_argv_.front()).unsampled_since_ns = NowNs();
+}
+
+std::shared_ptr<TaskTracker::ProcessState> TaskTracker::NewProcess(int pid) {
+  auto process = std::make_shared<ProcessState>();
+  process->description = {.pid = pid, .name = std::string(pid == 0 ? "swapper" : kUnknownName)};
+  process->losses_at_survey = losses_;
+  return processes_[pid] = process;
+}
+
+std::shared_ptr<TaskTracker::ProcessState> TaskTracker::KnownProcess(int pid) {
+  if (!processes_.contains(pid)) Survey(pid);
+  return processes_[pid];
+}
+
+TaskTracker::ThreadState& TaskTracker::NewThread(int tid, std::shared_ptr<ProcessState> process,
+                                                 std::string name) {
+  ThreadState& thread = threads_[tid];
+  if (thread.process && thread.ended_ns == 0) --thread.process->live_threads;
+  ++process->live_threads;
+  return thread = {.process = std::move(process), .name = std::move(name)};
+}
+
+TaskTracker::ThreadState& TaskTracker::KnownThread(int pid, int tid) {
+  const std::shared_ptr<ProcessState> process = KnownProcess(pid);
+  const auto found = threads_.find(tid);
+  if (found != threads_.end() && found->second.process == process) return found->second;
+  return NewThread(tid, process, ReadThreadName(tid).value_or(process->description.name));
+}
+
+void TaskTracker::Survey(int pid) {
+  const std::shared_ptr<ProcessState> process = processes_.contains(pid) ? processes_[pid] : NewProcess(pid);
+  process->surveyed_ns = NowNs();
+  process->losses_at_survey = losses_;
+  const std::optional<int> tid = RunningThread(pid);
+  if (!tid) return;
+  if (process->id == ProcessId{}) {
+    process->description.name = ReadThreadName(pid).value_or(process->description.name);
+    process->description.argv = ReadArgv(*tid);
+  }
+  for (const CodeMapping& mapping : ReadCodeMappings(*tid)) Map(*process, *tid, mapping);
+  for (const int thread : ListThreads(pid)) KnownThread(pid, thread);
+}
+
+void TaskTracker::Map(ProcessState& process, int tid, const CodeMapping& mapping) {
+  const LoadedModule& module = modules_.Resolve(tid, mapping);
+  std::unique_ptr<UnwindTable>& table = unwind_tables_[module.id];
+  if (!table && module.binary) table = std::make_unique<UnwindTable>(module.binary);
+  if (process.code.use_count() > 1) process.code = std::make_shared<CodeMap>(*process.code);
+  // Code without a file has no offsets, so its frames keep their addresses.
+  const uint64_t bias = module.symbolizer ? mapping.start - mapping.file_offset : 0;
+  process.code->Assign(mapping.start, mapping.end, {bias, table.get(), Index(module.id)});
+}
+
+void TaskTracker::OnFork(const KernelRecord& record, const ForkRecord& child) {
+  const ThreadState parent = KnownThread(record.pid, record.tid);
+  std::shared_ptr<ProcessState> process = parent.process;
+  if (child.pid != record.pid) {
+    // It was attached to after this fork, and /proc has told more than the parent can.
+    const auto known = processes_.find(child.pid);
+    if (known != processes_.end() && known->second->surveyed_ns > record.time_ns) return;
+    process = NewProcess(child.pid);
+    process->description.name = parent.name;
+    process->description.argv = parent.process->description.argv;
+    process->code = parent.process->code;
+    process->losses_at_survey = parent.process->losses_at_survey;
+  }
+  NewThread(child.tid, process, parent.name).unsampled_since_ns = record.time_ns;
+}
+
+void TaskTracker::OnName(const NameRecord& name) {
+  if (!name.by_exec) {
+    ThreadState& thread = KnownThread(name.pid, name.tid);
+    thread.name = name.name;
+    if (thread.id != TaskId{}) definitions_.RenameTask(thread.id, name.name);
+    if (name.tid != name.pid) return;
+    thread.process->description.name = name.name;
+    if (thread.process->id != ProcessId{}) definitions_.RenameProcess(thread.process->id, name.name);
+    return;
+  }
+  const std::optional<uint64_t> unsampled_since_ns = threads_[name.tid].unsampled_since_ns;
+  const std::shared_ptr<ProcessState> process = NewProcess(name.pid);
+  process->in_exec = true;
+  process->description.name = name.name;
+  if (name.pid == expected_pid_ && !expected_argv_.empty()) {
+    process->description.argv = std::exchange(expected_argv_, {});
+  } else if (ReadThreadName(name.pid) == name.name) {  // or it has gone on to another program
+    process->description.argv = ReadArgv(name.pid);
+  }
+  NewThread(name.tid, process, name.name).unsampled_since_ns = unsampled_since_ns;
+}
+
+void TaskTracker::OnMapping(const KernelRecord& record, const CodeMapping& mapping) {
+  Map(*KnownProcess(record.pid), record.tid, mapping);
+}
+
+TaskTracker::Ended TaskTracker::OnExit(const KernelRecord& record) {
+  const auto found = threads_.find(record.tid);
+  if (found == threads_.end() || found->second.ended_ns != 0) return {};
+  ThreadState& thread = found->second;
+  thread.ended_ns = record.time_ns;
+  ended_.emplace_back(record.time_ns, record.tid);
+  Ended ended{.was_known = true, .last_of_process = --thread.process->live_threads == 0};
+  if (const std::optional<uint64_t> born_ns = std::exchange(thread.unsampled_since_ns, {})) {
+    ended.unsampled_life_ns = record.time_ns - std::min(record.time_ns, *born_ns);
+  }
+  return ended;
+}
+
+TaskTracker::Context TaskTracker::OnSample(const KernelRecord& record) {
+  const std::shared_ptr<ProcessState> process = KnownProcess(record.pid);
+  const auto& sample = std::get<RawSample>(record.body);
+  if (sample.user_state != RawSample::UserState::kNone) {
+    const bool placed = process->code->Find(sample.registers.pc) != nullptr;
+    if (placed) process->in_exec = false;
+    const bool in_doubt = process->losses_at_survey != losses_ || (!placed && !process->in_exec);
+    if (in_doubt && record.time_ns > process->surveyed_ns + kSurveyInterval) Survey(record.pid);
+  }
+  ThreadState& thread = KnownThread(record.pid, record.tid);
+  thread.unsampled_since_ns.reset();
+  if (process->id == ProcessId{}) process->id = definitions_.AddProcess(process->description);
+  if (thread.id == TaskId{}) thread.id = definitions_.AddTask({process->id, record.tid, thread.name});
+  return {thread.id, process->code, process->in_exec};
+}
+
+void TaskTracker::ForgetEnded(uint64_t time_ns) {
+  for (; !ended_.empty() && ended_.front().first + kExitGrace < time_ns; ended_.pop_front()) {
+    const auto found = threads_.find(ended_.front().second);
+    if (found == threads_.end() || found->second.ended_ns != ended_.front().first) continue;
+    const std::shared_ptr<ProcessState> process = found->second.process;
+    threads_.erase(found);
+    const auto listed = processes_.find(process->description.pid);
+    // The two owners left are the map and this function.
+    if (listed != processes_.end() && listed->second == process && process.use_count() == 2) {
+      processes_.erase(listed);
+    }
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/catalog_builder.h"
+#include "sample/kernel_record.h"
+#include "symbols/module_registry.h"
+#include "unwind/unwinder.h"
+
+namespace weft {
+
+// Which threads exist, what they are called and what code they have mapped, as of the latest
+// record. A task enters the recording only with its first sample.
+class TaskTracker {
+ public:
+  TaskTracker(CatalogBuilder& definitions, ModuleRegistry& modules)
+      : definitions_(definitions), modules_(modules) {}
+
+  // The command that `pid` is about to exec.
+  void Expect(int pid, std::vector<std::string> argv);
+
+  // Adds what /proc says of a process now.
+  void Survey(int pid);
+
+  // Records were lost, so any process may have mappings that are not known.
+  void Distrust() { ++losses_; }
+
+  // These may come twice in a row, from two events of one thread.
+  void OnFork(const KernelRecord& record, const ForkRecord& child);
+  void OnName(const NameRecord& name);
+  void OnMapping(const KernelRecord& record, const CodeMapping& mapping);
+
+  struct Ended {
+    bool was_known = false;
+    bool last_of_process = false;
+    std::optional<uint64_t> unsampled_life_ns;  // if born during the recording and never sampled
+  };
+  Ended OnExit(const KernelRecord& record);
+
+  struct Context {
+    TaskId task{};
+    std::shared_ptr<const CodeMap> code;  // later mappings go to a copy
+    bool in_exec = false;                 // the user registers may be the last program's
+  };
+  Context OnSample(const KernelRecord& record);
+
+  // Whether the expected command was seen to start.
+  bool SawExpectedExec() const { return expected_argv_.empty(); }
+
+  // Drops threads that ended well before `time_ns`.
+  void ForgetEnded(uint64_t time_ns);
+
+ private:
+  struct ProcessState {
+    Process description;
+    ProcessId id{};
+    std::shared_ptr<CodeMap> code = std::make_shared<CodeMap>();
+    uint64_t surveyed_ns = 0;
+    uint64_t losses_at_survey = 0;
+    size_t live_threads = 0;
+    bool in_exec = false;
+  };
+  struct ThreadState {
+    std::shared_ptr<ProcessState> process;
+    std::string name;
+    TaskId id{};
+    std::optional<uint64_t> unsampled_since_ns;  // its birth, if seen, until its first sample
+    uint64_t ended_ns = 0;
+  };
+
+  std::shared_ptr<ProcessState> NewProcess(int pid);
+  std::shared_ptr<ProcessState> KnownProcess(int pid);
+  ThreadState& NewThread(int tid, std::shared_ptr<ProcessState> process, std::string name);
+  ThreadState& KnownThread(int pid, int tid);
+  void Map(ProcessState& process, int tid, const CodeMapping& mapping);
+
+  CatalogBuilder& definitions_;
+  ModuleRegistry& modules_;
+  absl::flat_hash_map<int, std::shared_ptr<ProcessState>> processes_;
+  absl::flat_hash_map<int, ThreadState> threads_;
+  absl::flat_hash_map<ModuleId, std::unique_ptr<UnwindTable>> unwind_tables_;
+  std::deque<std::pair<uint64_t, int>> ended_;  // time and tid
+  uint64_t losses_ = 0;
+  int expected_pid_ = 0;
+  std::vector<std::string> expected_argv_;
+};
+
+}  // namespace weft

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/options.h"
+#include "base/progress.h"
+#include "base/status.h"
+#include "format/event.h"
+#include "format/sink.h"
+#include "source/target.h"
+
+namespace weft {
+
+// What a prepared Source is going to record.
+struct SourcePlan {
+  std::vector<EventKind> kinds;
+  std::vector<std::string> filters;  // what its options leave out
+  std::string summary;               // "sampling cycles at 999 Hz"
+};
+
+// One way of watching a target. The recorder calls it from one thread, in this order, and
+// prepares every source before it commits any.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  virtual void DeclareOptions(Options& options) = 0;
+
+  // Whether the command line asks for it.
+  virtual bool Requested() const = 0;
+
+  // Checks everything and changes nothing. A command is still held before its exec.
+  virtual Result<SourcePlan> Prepare(const Target& target) = 0;
+
+  // Starts. The sink outlives the source's last use of it, in RollBack or Finish.
+  virtual Status Commit(Sink& sink) = 0;
+
+  // Undoes a Commit, whole or failed, when the recording cannot begin after all.
+  virtual void RollBack() = 0;
+
+  // Readable when Drain has work.
+  virtual int WakeDescriptor() const = 0;
+
+  // Moves what has arrived to the sink. Returns a time before which no more events will come.
+  virtual uint64_t Drain() = 0;
+
+  // A flush follows: a brief chance to make what was written so far stand alone.
+  virtual void Settle() = 0;
+
+  // True once every task that it could follow has ended.
+  virtual bool TargetGone() = 0;
+
+  // How many events it has seen, for the status line.
+  virtual uint64_t EventCount() const = 0;
+
+  // Lets go of the target, quickly. Every source stops before any finishes.
+  virtual void Stop() = 0;
+
+  // Writes all that is left, however long that takes.
+  virtual void Finish(const Progress& progress) = 0;
+};
+
+}  // namespace weft

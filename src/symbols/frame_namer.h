@@ -1,0 +1,50 @@
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include <chrono>
+#include <cstdint>
+#include <vector>
+
+#include "base/background_queue.h"
+#include "base/progress.h"
+#include "format/sink.h"
+#include "symbols/module_registry.h"
+
+namespace weft {
+
+// Interns frames, and has each new one named in the background. Functions and source lines have a
+// thread each, so that a gigabyte of DWARF holds up neither the recording nor the function names.
+class FrameNamer {
+ public:
+  FrameNamer(Sink& sink, const ModuleRegistry& modules);
+
+  FrameId Intern(ModuleId module, uint64_t offset);
+
+  // Hands new frames to the threads, and their answers so far to the sink.
+  void Exchange();
+
+  // Both end with an Exchange.
+  void WaitForFunctions(std::chrono::milliseconds limit);
+  void WaitForAll(const Progress& progress);
+
+ private:
+  struct Request {
+    FrameId frame;
+    Symbolizer* symbolizer;
+    uint64_t offset;
+  };
+
+  FunctionName InternName(const DemangledName& name);
+  void Store(const Request& request, const FunctionInfo& function);
+  void Store(const Request& request, const std::vector<SourcePosition>& positions);
+
+  Sink& sink_;
+  const ModuleRegistry& modules_;
+  std::vector<Request> unsent_;
+  absl::flat_hash_set<std::pair<const Symbolizer*, uint64_t>> unnamed_functions_;
+  BackgroundQueue<Request, FunctionInfo> functions_;
+  BackgroundQueue<Request, std::vector<SourcePosition>> lines_;
+};
+
+}  // namespace weft

@@ -1,0 +1,114 @@
+#include "unwind/unwind_table.h"
+
+#include <dwarf.h>
+
+#include <utility>
+
+#include "base/files.h"
+#include "unwind/without_cfi.h"
+
+namespace weft {
+namespace {
+
+// How far code with neither symbol nor CFI is taken to reach from a known start. It covers the
+// loader's entry code, and glibc's clone, whose CFI ends before the system call.
+constexpr uint64_t kShortFunction = 128;
+
+// The offset in "saved at CFA + offset", as libdw spells that rule.
+std::optional<int16_t> SlotOffset(const DwarfExpression& location) {
+  if (location.size() != 2 || location[0].atom != DW_OP_call_frame_cfa ||
+      location[1].atom != DW_OP_plus_uconst) {
+    return std::nullopt;
+  }
+  const auto offset = static_cast<int64_t>(location[1].number);
+  return std::in_range<int16_t>(offset) ? std::optional(static_cast<int16_t>(offset)) : std::nullopt;
+}
+
+bool IsCfaValue(const DwarfExpression& location) {
+  return location.empty() || (location.size() == 2 && location[0].atom == DW_OP_call_frame_cfa &&
+                              location[1].atom == DW_OP_stack_value);
+}
+
+std::optional<Rule> SimpleRule(const CfiRow& row) {
+  const Dwarf_Op& cfa = row.cfa.front();
+  const auto cfa_offset = static_cast<int64_t>(cfa.number2);
+  if (row.signal_frame || row.return_address_register != kReturnAddress || row.cfa.size() != 1 ||
+      cfa.atom != DW_OP_bregx || cfa.number >= kRegisterCount ||
+      !std::in_range<int32_t>(cfa_offset) || !IsCfaValue(row.registers[kStackPointer].location)) {
+    return std::nullopt;
+  }
+  Rule rule{.kind = Rule::Kind::kSimple,
+            .cfa_register = static_cast<uint8_t>(cfa.number),
+            .cfa_offset = static_cast<int32_t>(cfa_offset)};
+  if (const DwarfExpression& location = row.registers[kReturnAddress].location; !location.empty()) {
+    const std::optional<int16_t> offset = SlotOffset(location);
+    if (!offset) return std::nullopt;
+    rule.return_offset = *offset;
+  }
+  // "Undefined" counts as unchanged here: libdw reports that for an rbx that no rule mentions.
+  for (size_t i = 0; i < kCalleeSaved.size(); ++i) {
+    const DwarfExpression& location = row.registers[kCalleeSaved[i]].location;
+    if (location.empty()) continue;
+    const std::optional<int16_t> offset = SlotOffset(location);
+    if (!offset) return std::nullopt;
+    rule.saved |= 1U << i;
+    rule.saved_offsets[i] = *offset;
+  }
+  return rule;
+}
+
+}  // namespace
+
+Rule UnwindTable::Derive(uint64_t offset, bool after_call) {
+  if (!elf_) elf_ = binary_->OpenElf();
+  if (!elf_) return {};
+  if (!cfi_) cfi_ = std::make_unique<CallFrameInfo>(*binary_, *elf_);
+
+  // A call can be its function's last instruction, so a caller's row is the one before.
+  const std::optional<uint64_t> inside = elf_->AddressOf(offset - (after_call ? 1 : 0));
+  if (!inside) return {};
+  Rule rule;
+  if (std::optional<CfiRow> row = cfi_->RowAt(*inside, kRegisterCount)) {
+    rule = FromRow(*std::move(row));
+  } else if (IsEntryCode(*inside)) {
+    rule.kind = Rule::Kind::kRoot;
+  } else {
+    rule = RuleWithoutCfi(*elf_, *inside + (after_call ? 1 : 0), FunctionStart(*inside));
+  }
+  return binary_->file->Unchanged() ? rule : Rule{};
+}
+
+Rule UnwindTable::FromRow(CfiRow row) {
+  if (row.registers[row.return_address_register].undefined) return {.kind = Rule::Kind::kRoot};
+  if (const std::optional<Rule> simple = SimpleRule(row)) return *simple;
+  const Rule rule{.kind = row.signal_frame ? Rule::Kind::kSignalFrame : Rule::Kind::kGeneral,
+                  .cfa_offset = static_cast<int32_t>(rows_.size())};
+  rows_.push_back(std::move(row));
+  return rule;
+}
+
+std::optional<uint64_t> UnwindTable::FunctionStart(uint64_t address) {
+  if (!symbols_) symbols_ = std::make_unique<SymbolTable>(SymbolTable({elf_.get()}));
+  const Symbol* symbol = symbols_->Find(address);
+  return symbol != nullptr ? std::optional(symbol->start) : std::nullopt;
+}
+
+// The first code of a process has no caller, but the loader's has no CFI to say so.
+bool UnwindTable::IsEntryCode(uint64_t address) const {
+  const bool can_be_run = elf_->header().e_type == ET_EXEC || elf_->has_interpreter() ||
+                          BaseName(binary_->path).starts_with("ld-");
+  const uint64_t entry = elf_->header().e_entry;
+  return can_be_run && address - entry < kShortFunction && !cfi_->RowAt(entry, kRegisterCount);
+}
+
+bool UnwindTable::IsReturnFrom(uint64_t return_offset, uint64_t offset) {
+  if (!elf_) return false;
+  const std::optional<uint64_t> address = elf_->AddressOf(offset);
+  const std::optional<uint64_t> target =
+      DirectCallTarget(*elf_, elf_->AddressOf(return_offset).value_or(0));
+  if (!address || !target) return false;
+  const std::optional<uint64_t> start = FunctionStart(*address);
+  return start ? *start == *target : *address - *target < kShortFunction;
+}
+
+}  // namespace weft

@@ -1,0 +1,160 @@
+#include "unwind/unwinder.h"
+
+#include <bit>
+
+#include "unwind/dwarf_expression.h"
+#include "unwind/without_cfi.h"
+
+namespace weft {
+namespace {
+
+// Every frame takes a word of the copy, which is under 64 KiB; only a cycle can give more.
+constexpr size_t kMaxFrames = 8192;
+
+constexpr Rule kFramePointerRule{.kind = Rule::Kind::kFrameChain};
+constexpr CodeMap::Range kUnmapped{};
+
+class Walk {
+ public:
+  Walk(const CodeMap& code, const Registers& registers, std::string_view stack)
+      : code_(code), registers_(registers), stack_{registers.sp(), stack} {}
+
+  UnwindEnd Run(std::vector<UnwoundFrame>& frames) {
+    if (!Locate()) range_ = &kUnmapped;
+    while (true) {
+      const Code& code = range_->value;
+      const uint64_t offset = registers_.pc - code.bias;
+      const Rule& rule =
+          code.table != nullptr ? code.table->RuleAt(offset, after_call_) : kFramePointerRule;
+      // The kernel returns to a signal trampoline's first instruction; no call comes before it.
+      const bool within_call = after_call_ && rule.kind != Rule::Kind::kSignalFrame;
+      frames.push_back({code.module, offset - (within_call ? 1 : 0)});
+
+      const uint64_t callee_sp = registers_.sp();
+      const bool was_interrupted = !after_call_;
+      if (!Step(rule)) return end_;
+      registers_.pc &= kCodeAddressMask;
+      const bool climbed =
+          registers_.sp() > callee_sp || (was_interrupted && registers_.sp() == callee_sp);
+      if ((after_call_ && !climbed) || frames.size() >= kMaxFrames || !Locate()) {
+        return UnwindEnd::kNoRule;
+      }
+    }
+  }
+
+ private:
+  bool Locate() {
+    if (!range_->Contains(registers_.pc)) range_ = code_.Find(registers_.pc);
+    return range_ != nullptr;
+  }
+
+  bool Stop(UnwindEnd end) {
+    end_ = end;
+    return false;
+  }
+
+  bool Step(const Rule& rule) {
+    if (rule.kind == Rule::Kind::kSimple) [[likely]] return StepSimple(rule);
+    if (rule.kind == Rule::Kind::kRoot) return Stop(UnwindEnd::kRoot);
+    if (rule.kind == Rule::Kind::kGeneral || rule.kind == Rule::Kind::kSignalFrame) {
+      return StepGeneral(range_->value.table->Row(rule));
+    }
+    if (!after_call_ && IsFrameless()) return StepSimple(kEntryRule);
+    if (rule.kind == Rule::Kind::kFrameChain) return StepFramePointer();
+    return Stop(UnwindEnd::kNoRule);
+  }
+
+  bool ReturnAddress(const Rule& rule, uint64_t cfa, uint64_t& address) const {
+    if (rule.return_offset != 0) return stack_.Read(cfa + rule.return_offset, address);
+    address = registers_.values[kReturnAddress];
+    return InSet(known_, kReturnAddress);
+  }
+
+  bool StepSimple(const Rule& rule) {
+    if (!InSet(known_, rule.cfa_register)) return Stop(UnwindEnd::kNoRule);
+    const uint64_t cfa = registers_.values[rule.cfa_register] + rule.cfa_offset;
+    if (!ReturnAddress(rule, cfa, registers_.pc)) return Stop(UnwindEnd::kOutOfStack);
+    // A slot below the copy has been popped already, so the live register is the right one.
+    for (unsigned left = rule.saved; left != 0; left &= left - 1) {
+      const int index = std::countr_zero(left);
+      stack_.Read(cfa + rule.saved_offsets[index], registers_.values[kCalleeSaved[index]]);
+    }
+    registers_.values[kStackPointer] = cfa;
+    known_ = kPreservedRegisters;
+    after_call_ = true;
+    // Thread and coroutine libraries without CFI of their own end a stack with a null address.
+    return registers_.pc != 0 || Stop(UnwindEnd::kRoot);
+  }
+
+  bool StepGeneral(const CfiRow& row) {
+    ExpressionInput input{registers_, known_, stack_};
+    const std::optional<uint64_t> cfa = Evaluate(row.cfa, input);
+    if (!cfa) return Stop(UnwindEnd::kOutOfStack);
+    input.cfa = *cfa;
+
+    Registers caller = registers_;
+    caller.values[kStackPointer] = *cfa;
+    uint64_t known = kPreservedRegisters | (known_ & (uint64_t{1} << row.return_address_register));
+    for (unsigned number = 0; number < kRegisterCount; ++number) {
+      const DwarfExpression& location = row.registers[number].location;
+      if (location.empty()) continue;
+      std::optional<uint64_t> value = Evaluate(location, input);
+      if (value && (YieldsValue(location) || stack_.Read(*value, *value))) {
+        caller.values[number] = *value;
+        known |= uint64_t{1} << number;
+      } else if (number == row.return_address_register) {
+        return Stop(UnwindEnd::kOutOfStack);
+      }
+    }
+    if (!InSet(known, row.return_address_register)) return Stop(UnwindEnd::kNoRule);
+    caller.pc = caller.values[row.return_address_register];
+    registers_ = caller;
+    known_ = row.signal_frame ? known : kPreservedRegisters;
+    after_call_ = !row.signal_frame;
+    return true;
+  }
+
+  // A function that has pushed nothing has its return address where the call left it.
+  bool IsFrameless() const {
+    const Code& code = range_->value;
+    uint64_t address = 0;
+    return code.table != nullptr &&
+           ReturnAddress(kEntryRule, registers_.sp() + kEntryRule.cfa_offset, address) &&
+           range_->Contains(address) &&
+           code.table->IsReturnFrom(address - code.bias, registers_.pc - code.bias);
+  }
+
+  bool StepFramePointer() {
+    const uint64_t frame = registers_.values[kFramePointer];
+    // A null link ends a chain; but a null in a register that is no link proves nothing.
+    if (frame == 0 && linked_sp_ == registers_.sp()) return Stop(UnwindEnd::kRoot);
+    if (frame < registers_.sp() || frame % 8 != 0) return Stop(UnwindEnd::kNoRule);
+    if (!stack_.Read(frame, registers_.values[kFramePointer]) ||
+        !stack_.Read(frame + 8, registers_.pc)) {
+      return Stop(UnwindEnd::kOutOfStack);
+    }
+    linked_sp_ = registers_.values[kStackPointer] = frame + 16;
+    known_ = (uint64_t{1} << kStackPointer) | (uint64_t{1} << kFramePointer);
+    after_call_ = true;
+    return true;
+  }
+
+  const CodeMap& code_;
+  const CodeMap::Range* range_ = &kUnmapped;
+  Registers registers_;
+  uint64_t known_ = kAllRegisters;
+  StackCopy stack_;
+  bool after_call_ = false;
+  uint64_t linked_sp_ = 0;  // of the last frame that was reached through a frame pointer
+  UnwindEnd end_ = UnwindEnd::kNoRule;
+};
+
+}  // namespace
+
+UnwindEnd Unwind(const CodeMap& code, const Registers& registers, std::string_view stack,
+                 std::vector<UnwoundFrame>& frames) {
+  frames.clear();
+  return Walk(code, registers, stack).Run(frames);
+}
+
+}  // namespace weft

@@ -1,0 +1,39 @@
+// Turns registers and a copy of the stack into frames. A caller is proved or it is left out.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/range_map.h"
+#include "unwind/registers.h"
+#include "unwind/unwind_table.h"
+
+namespace weft {
+
+// What is mapped at a range of addresses.
+struct Code {
+  uint64_t bias = 0;             // address minus file offset
+  UnwindTable* table = nullptr;  // null if there is no file to read
+  uint32_t module = 0;           // the caller's own number for it; zero is "unknown"
+};
+
+using CodeMap = RangeMap<Code>;
+
+struct UnwoundFrame {
+  uint32_t module = 0;
+  uint64_t offset = 0;  // for a caller, within its call instruction
+
+  bool operator==(const UnwoundFrame&) const = default;
+};
+
+enum class UnwindEnd : uint8_t {
+  kRoot,        // the stack is whole
+  kOutOfStack,  // the rest was not in the copy
+  kNoRule,      // nothing says where the caller is
+};
+
+// Replaces `frames` with at least one, innermost first.
+UnwindEnd Unwind(const CodeMap& code, const Registers& registers, std::string_view stack,
+                 std::vector<UnwoundFrame>& frames);
+
+}  // namespace weft

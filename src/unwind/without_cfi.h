@@ -1,0 +1,20 @@
+// What the instructions themselves prove about code that has no CFI. One implementation per CPU.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "binary/elf_file.h"
+#include "unwind/rule.h"
+
+namespace weft {
+
+Rule RuleWithoutCfi(const ElfFile& elf, uint64_t address, std::optional<uint64_t> function_start);
+
+// Where the direct call that returns to `return_address` goes, if there is such a call.
+std::optional<uint64_t> DirectCallTarget(const ElfFile& elf, uint64_t return_address);
+
+// The rule at a function's first instruction.
+extern const Rule kEntryRule;
+
+}  // namespace weft

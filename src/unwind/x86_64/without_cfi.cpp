@@ -1,0 +1,60 @@
+#include "unwind/without_cfi.h"
+
+#include "base/bytes.h"
+
+namespace weft {
+namespace {
+
+constexpr std::string_view kEndbr64 = "\xf3\x0f\x1e\xfa";
+constexpr std::string_view kPushRbp = "\x55";
+constexpr std::string_view kMoveRspToRbp = "\x48\x89\xe5";
+constexpr std::string_view kReturn = "\xc3";
+constexpr char kPushImmediate = 0x68;
+constexpr size_t kNone = std::string_view::npos;
+
+constexpr Rule AfterPushes(int count) { return Rule::FromStackPointer(8 + (8 * count), -8); }
+
+// lld writes no CFI for its PLT. A stub pushes an index, and the first stub then pushes once more.
+Rule PltRule(const ElfFile& elf, const ElfSection& plt, uint64_t address) {
+  const uint64_t offset = address - plt.header.sh_addr;
+  if (offset < 16 && elf.BytesAt(plt.header.sh_addr, 2) == "\xff\x35") {
+    return AfterPushes(offset < 6 ? 1 : 2);
+  }
+  const bool pushed = plt.name == ".plt" && offset % 16 >= 9 &&
+                      elf.BytesAt(address - 5, 1).starts_with(kPushImmediate);
+  return AfterPushes(pushed ? 1 : 0);
+}
+
+}  // namespace
+
+const Rule kEntryRule = AfterPushes(0);
+
+Rule RuleWithoutCfi(const ElfFile& elf, uint64_t address, std::optional<uint64_t> function_start) {
+  if (const ElfSection* section = elf.CodeSectionAt(address)) {
+    if (section->IsPlt()) return PltRule(elf, *section, address);
+    if (section->name == ".init" || section->name == ".fini") function_start = section->header.sh_addr;
+  }
+  if (address == function_start) return kEntryRule;
+
+  // In a prologue or at a return, rbp is still or again the caller's: using it would skip a frame.
+  const std::string_view next = elf.BytesAt(address, 4);
+  if (next.starts_with(kPushRbp) && next.substr(1) == kMoveRspToRbp) return kEntryRule;
+  if (next.starts_with(kReturn) || next == kEndbr64) return kEntryRule;
+  if (next.starts_with(kMoveRspToRbp) && elf.BytesAt(address - 1, 1) == kPushRbp) {
+    return AfterPushes(1);
+  }
+  if (!function_start) return {.kind = Rule::Kind::kFrameChain};
+  const std::string_view before = elf.BytesAt(*function_start, address - *function_start);
+  const size_t push = before.find(kPushRbp);
+  const bool has_frame = push != kNone && before.find(kMoveRspToRbp, push) != kNone;
+  return {.kind = has_frame ? Rule::Kind::kFrameChain : Rule::Kind::kUnknown};
+}
+
+std::optional<uint64_t> DirectCallTarget(const ElfFile& elf, uint64_t return_address) {
+  ByteCursor call(elf.BytesAt(return_address - 5, 5));
+  if (call.Fixed<uint8_t>() != 0xe8) return std::nullopt;
+  const uint64_t target = return_address + call.Fixed<int32_t>();
+  return elf.OffsetOf(target) ? std::optional(target) : std::nullopt;
+}
+
+}  // namespace weft
