@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <re2/re2.h>
 
+#include "base/cpp_names.h"
 #include "base/files.h"
 #include "base/text.h"
 
@@ -19,40 +20,16 @@ bool GlobMatches(const std::string& glob, std::string_view text) {
   return fnmatch(glob.c_str(), std::string(text).c_str(), 0) == 0;
 }
 
-// A demangled function template starts with its return type: "void ns::f<int>".
-std::string_view WithoutReturnType(std::string_view name) {
-  if (!name.ends_with('>') || name.find("operator") != kNone) return name;
-  int depth = 0;
-  for (size_t i = name.size(); i-- > 0;) {
-    if (name[i] == '>' || name[i] == ')') ++depth;
-    if (name[i] == '<' || name[i] == '(') --depth;
-    if (name[i] == ' ' && depth == 0) return name.substr(i + 1);
-  }
-  return name;
-}
-
 template <typename Predicate>
 bool AnySpelling(const PatternCandidate& candidate, Predicate matches) {
   const std::string_view bare = WithoutParameters(candidate.name);
-  return matches(candidate.name) || matches(bare) || matches(WithoutReturnType(bare)) ||
+  const std::string_view qualified = WithoutReturnType(bare);
+  return matches(candidate.name) || matches(bare) || matches(qualified) ||
+         matches(WithoutSuffixes(qualified)) ||
          (!candidate.symbol.empty() && matches(candidate.symbol));
 }
 
 }  // namespace
-
-std::string_view WithoutParameters(std::string_view demangled) {
-  const size_t close = demangled.rfind(')');
-  if (close == kNone || demangled.find_first_of(":<>{}", close) != kNone) return demangled;
-  int depth = 0;
-  for (size_t i = close; i > 0; --i) {
-    if (demangled[i] == ')') ++depth;
-    if (demangled[i] != '(' || --depth != 0) continue;
-    // In "operator()" and Go's "pkg.(*T).f" the parentheses are part of the name.
-    const std::string_view bare = demangled.substr(0, i);
-    return bare.ends_with("operator") || bare.ends_with('.') ? demangled : bare;
-  }
-  return demangled;
-}
 
 Result<Pattern> Pattern::Parse(std::string_view text) {
   Pattern pattern;

@@ -14,9 +14,6 @@ class RE2;
 
 namespace weft {
 
-// "ns::f(int) const" without "(int) const". Any other name is returned whole.
-std::string_view WithoutParameters(std::string_view demangled);
-
 struct PatternCandidate {
   std::string_view name;
   std::string_view symbol;  // the mangled name, if there is one

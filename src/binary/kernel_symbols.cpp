@@ -26,7 +26,7 @@ class KallsymsSymbolizer final : public Symbolizer {
       return {.name = Demangle(symbol->name), .start = symbol->start};
     }
     return {.start = offset,
-            .missing_detail = "kernel addresses are not named in /proc/kallsyms",
+            .missing_detail = "addresses in the kernel with no name in /proc/kallsyms",
             .missing_remedy = "record as root, or run: sudo sysctl kernel.kptr_restrict=0"};
   }
 

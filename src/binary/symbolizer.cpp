@@ -15,7 +15,7 @@ namespace {
 
 FunctionInfo Unreadable(uint64_t offset, const std::string& path, std::string_view reason) {
   return {.start = offset,
-          .missing_detail = fmt::format("addresses in {} have no name: {}", path, reason),
+          .missing_detail = fmt::format("addresses in {} with no name: {}", path, reason),
           .missing_remedy = "keep the file readable and unchanged while it is recorded"};
 }
 
@@ -70,7 +70,7 @@ class FunctionFinder {
   FunctionInfo Unnamed(std::string name, uint64_t start) const {
     return {.name = {.name = std::move(name)},
             .start = start,
-            .missing_detail = fmt::format("functions in {} have no symbol", binary_.path),
+            .missing_detail = fmt::format("functions in {} with no symbol", binary_.path),
             .missing_remedy =
                 IsVdso() ? "install the kernel's debug package"
                          : "install its debug package, point --debug-dir at its debug file, or "

@@ -121,7 +121,7 @@ class FileReader final : public Reader {
     }
     info_.gaps.Add({.kind = gap_kind::kUnknownChunks,
                     .count = 1,
-                    .detail = "chunks are of a kind that this weft does not know",
+                    .detail = "chunks of a kind that this weft does not know",
                     .remedy = "read the file with a newer weft"});
     return Ok();
   }
@@ -164,7 +164,7 @@ class FileReader final : public Reader {
     info_.complete = false;
     info_.gaps.Add({.kind = gap_kind::kIncomplete,
                     .count = 1,
-                    .detail = "runs have no end: the recorder was killed, ran out of disk or is "
+                    .detail = "runs with no end: the recorder was killed, ran out of disk or is "
                               "still going, or the file was cut",
                     .remedy = "what is here is sound; stop weft with Ctrl-C or SIGTERM to get the "
                               "rest, and the final count of gaps"});
@@ -174,7 +174,7 @@ class FileReader final : public Reader {
     if (bytes > 0) info_.complete = false;
     info_.gaps.Add({.kind = gap_kind::kDamaged,
                     .count = bytes,
-                    .detail = "bytes of the file are damaged, and were skipped",
+                    .detail = "bytes of the file skipped as damaged",
                     .remedy = "copy the file again from where it was recorded",
                     .time = time});
   }

@@ -37,7 +37,7 @@ struct TimeRange {
 struct Gap {
   std::string kind;
   uint64_t count = 0;
-  std::string detail;  // says what `count` counts, and reads on from it: "samples were lost"
+  std::string detail;  // reads on from `count`, with a plural noun first: "samples lost when..."
   std::string remedy;
   std::optional<int> tid;
   std::optional<TimeRange> time;

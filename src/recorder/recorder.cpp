@@ -128,14 +128,14 @@ class Recorder {
     const uint64_t end_ns = NowNs();
     const bool was_cut_short = !failure_.ok();
     if (failure_.ok()) Finish(end_ns);
-    if (!failure_.ok()) observer_.Notice(Message(failure_));
+    if (!failure_.ok()) observer_.Failed(Message(failure_));
     if (was_cut_short) AwaitCommand();
     supervisor_->SettleSignals();
     if (supervisor_->CommandIsRunning()) {
       observer_.Notice(fmt::format("leaving {} running as pid {}", request_.target.command.front(),
                                    supervisor_->command()->pid()));
     }
-    RecordResult result{failure_, supervisor_->command_status(), StatusAt(end_ns), writer_->gaps(), filters_};
+    RecordResult result{!failure_.ok(), supervisor_->command_status(), StatusAt(end_ns), writer_->gaps(), filters_};
     result.status.events = writer_->event_count();
     return result;
   }

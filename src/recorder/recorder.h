@@ -17,7 +17,7 @@ namespace weft {
 struct RecordRequest {
   Target target;
   std::vector<Source*> sources;
-  std::string output_path = "weft.data";
+  std::string output_path;
   bool append = false;
   std::optional<uint64_t> duration_ns;
   std::vector<std::string> arguments;  // to be kept in the recording
@@ -34,13 +34,14 @@ class RecordObserver {
  public:
   virtual ~RecordObserver() = default;
   virtual void Notice(std::string_view message) = 0;
+  virtual void Failed(std::string_view message) = 0;
   virtual void Update(const RecordStatus& status, const std::vector<Gap>& gaps) = 0;
   virtual void Working(std::string_view activity, double fraction) = 0;
   virtual void BeforeSuspend() = 0;
 };
 
 struct RecordResult {
-  Status write_failure;               // the recording was cut short; the observer has been told
+  bool cut_short = false;             // writing failed, as the observer has been told
   std::optional<int> command_status;  // nothing if attached, or if the command runs on
   RecordStatus status;
   std::vector<Gap> gaps;

@@ -71,7 +71,7 @@ void Attacher::Attach(const std::vector<Thread>& threads) {
     covered_[thread.tid] = {.since_ns = error == 0 ? NowNs() : UINT64_MAX, .may_be_cloning = true};
     if (error == 0) {
       attached.insert(thread.pid);
-    } else if (error != ESRCH && IsRunning(thread.tid)) {
+    } else if (error == EMFILE || (error != ESRCH && IsRunning(thread.tid))) {
       NoteRefusal(thread, error);
     }
   }
@@ -118,7 +118,7 @@ void Attacher::Advance(uint64_t watermark_ns) {
   if (missed == 0) return;
   hooks_.note_gap({.kind = gap_kind::kUnfollowedTasks,
                    .count = static_cast<uint64_t>(missed),
-                   .detail = "threads were born while weft attached, and were found only later",
+                   .detail = "threads born while weft attached, and found only later",
                    .remedy = "start the program under weft record, or use --cgroup",
                    .time = TimeRange{0, NowNs()}});
   // Their line of descent is still unattached, and may be outrunning these scans.

@@ -13,7 +13,7 @@ uint64_t Excess(uint64_t a, uint64_t b) { return a > b ? a - b : 0; }
 Gap LostSamplesGap(uint64_t count, uint64_t ring_size) {
   return {.kind = gap_kind::kLostSamples,
           .count = count,
-          .detail = fmt::format("samples and other records were lost when a {} buffer was full",
+          .detail = fmt::format("samples (or other records) lost when a {} buffer was full",
                                 FormatSize(ring_size)),
           .remedy = "raise --buffer-size, or lower -F or --stack-size"};
 }
@@ -28,7 +28,7 @@ std::vector<Gap> FindBlindSpots(const SamplingPlan& plan, uint64_t ring_size,
 
   gaps.Add({.kind = gap_kind::kBriefThreads,
             .count = tally.brief_threads,
-            .detail = fmt::format("threads ended before their first sample, after at most {} of CPU "
+            .detail = fmt::format("threads ended before any sample, after at most {} of CPU "
                                   "time in all{}",
                                   FormatDuration(tally.brief_threads_ns),
                                   plan.kernel_denied ? " outside the kernel" : ""),

@@ -2,14 +2,26 @@
 
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 namespace weft {
+namespace {
+
+// Without some to spare, neither /proc nor any binary could be read. Descriptors are handed out
+// lowest first, so the number of a new one shows how many are left.
+bool LeavesSpareDescriptors(int fd) {
+  const long limit = sysconf(_SC_OPEN_MAX);
+  return fd < limit - std::min(limit / 2, 256L);
+}
+
+}  // namespace
 
 int EventSet::Open(Which which, int pid, unsigned long flags) {
   for (size_t slot = 0; slot < slots_.size(); ++slot) {
     if ((slots_[slot].role == Slot::Role::kWatcher) != (which == Which::kWatcher)) continue;
     for (const CpuRing& ring : rings_) {
       UniqueFd fd = OpenPerfEvent(slots_[slot].attr, pid, ring.cpu, flags);
+      if (fd && !LeavesSpareDescriptors(fd.get())) return EMFILE;
       uint64_t id = 0;
       if (!fd || ioctl(fd.get(), PERF_EVENT_IOC_SET_OUTPUT, ring.owner.get()) != 0 ||
           ioctl(fd.get(), PERF_EVENT_IOC_ID, &id) != 0) {

@@ -18,21 +18,21 @@ SampleConverter::SampleConverter(Sink& sink, ModuleRegistry& modules, FrameNamer
       kinds_(std::move(kinds)),
       max_kernel_frames_(ReadPerfSetting("max_stack").value_or(PERF_MAX_STACK_DEPTH)),
       too_deep_{gap_kind::kTruncatedStacks, 1,
-                fmt::format("stacks go on past the {} that was copied", FormatSize(stack_size)),
+                fmt::format("stacks going on past the {} that was copied", FormatSize(stack_size)),
                 stack_size < 63 << 10 ? "raise --stack-size, up to 64K"
                                       : "the kernel copies no more; the inner frames are right"},
       not_copied_{gap_kind::kTruncatedStacks, 1,
-                  "stacks go on in memory that the kernel could not copy: a page that was never "
+                  "stacks going on in memory that the kernel could not copy: a page that was never "
                   "touched or is being faulted in, or the stack below an alternate signal stack",
                   "none is needed for the inner frames, which are right"},
       no_rule_{gap_kind::kTruncatedStacks, 1,
-               "stacks reach code with neither unwind tables nor frame pointers, or 32-bit code",
+               "stacks ending in code with neither unwind tables nor frame pointers, or 32-bit code",
                "build that code with -fasynchronous-unwind-tables or -fno-omit-frame-pointer"},
       kernel_too_deep_{gap_kind::kTruncatedStacks, 1,
-                       fmt::format("stacks have {} or more kernel frames", max_kernel_frames_),
+                       fmt::format("stacks with {} or more kernel frames", max_kernel_frames_),
                        "raise the sysctl kernel.perf_event_max_stack"},
       unknown_code_{gap_kind::kUnknownCode, 1,
-                    "stacks pass through code that has no file, such as a JIT compiler's",
+                    "stacks passing through code that has no file, such as a JIT compiler's",
                     "weft cannot name that code; its callees and any callers shown are right"} {}
 
 void SampleConverter::Convert(const PlacedSample& sample) {

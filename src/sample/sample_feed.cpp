@@ -155,6 +155,10 @@ void SampleFeed::Handle(KernelRecord& record, const ExitRecord& /*exit*/) {
   duplicates_.Forget(record.tid);
   const TaskTracker::Ended ended = tasks_.OnExit(record);
   if (!ended.was_known || !follows_descendants_) return;
+  // Some kernels name the new program first, which shows even one that has ended since.
+  if (ended.last_of_process && (ended.left_in_exec || IsRunning(record.pid))) {
+    return NoteChangeOfUser(ReadThreadName(record.pid).value_or(ended.name));
+  }
   ++tally_.ended_threads;
   if (ended.unsampled_life_ns && plan_.events.front().MeasuresTime()) {
     // Each CPU's timer starts afresh for each thread, so it can have run just under a period on each.
@@ -163,16 +167,12 @@ void SampleFeed::Handle(KernelRecord& record, const ExitRecord& /*exit*/) {
     ++tally_.brief_threads;
     tally_.brief_threads_ns += std::min(*ended.unsampled_life_ns, most_ns);
   }
-  if (ended.last_of_process && IsRunning(record.pid)) {
-    NoteChangeOfUser(ReadThreadName(record.pid).value_or(""));
-  }
 }
 
 void SampleFeed::Handle(KernelRecord& record, const ThrottleRecord& /*throttle*/) {
   sink_.NoteGap({.kind = gap_kind::kThrottled,
                  .count = 1,
-                 .detail = "times the kernel paused sampling until its next tick, as samples came "
-                           "too fast",
+                 .detail = "pauses in sampling until the next tick, as samples came too fast for the kernel",
                  .remedy = "lower -F, or raise -c",
                  .time = TimeRange{record.time_ns, record.time_ns}});
 }
@@ -191,7 +191,7 @@ void SampleFeed::NoteChangeOfUser(std::string_view who) {
   sink_.NoteGap({.kind = gap_kind::kUnfollowedTasks,
                  .count = 1,
                  .detail = fmt::format("processes ({}) ran a setuid, setgid or unreadable program, "
-                                       "which ends their sampling", who),
+                                       "at which the kernel ends sampling", who),
                  .remedy = "as root, attach with --pid once it runs, or use --cgroup"});
 }
 

@@ -87,6 +87,8 @@ perf_event_attr RecordingAttr(EventSpec event, const SamplingPlan& plan, Target:
   if (!plan.fixed_period) attr.sample_type |= PERF_SAMPLE_PERIOD;
   attr.sample_regs_user = kSampledRegisterMask;
   attr.exclude_callchain_user = 1;
+  // Recent kernels refuse an ordinary user who asks for kernel frames, even of user-only samples.
+  attr.exclude_callchain_kernel = attr.exclude_kernel;
   attr.sample_id_all = 1;
   attr.precise_ip = event.precision;
   attr.inherit = target == Target::Kind::kCommand || target == Target::Kind::kProcesses ? 1 : 0;

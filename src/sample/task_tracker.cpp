@@ -118,7 +118,11 @@ TaskTracker::Ended TaskTracker::OnExit(const KernelRecord& record) {
   ThreadState& thread = found->second;
   thread.ended_ns = record.time_ns;
   ended_.emplace_back(record.time_ns, record.tid);
-  Ended ended{.was_known = true, .last_of_process = --thread.process->live_threads == 0};
+  ProcessState& process = *thread.process;
+  Ended ended{.was_known = true,
+              .last_of_process = --process.live_threads == 0,
+              .left_in_exec = process.in_exec && process.code->ranges().empty() && process.losses_at_survey == losses_,
+              .name = thread.name};
   if (const std::optional<uint64_t> born_ns = std::exchange(thread.unsampled_since_ns, {})) {
     ended.unsampled_life_ns = record.time_ns - std::min(record.time_ns, *born_ns);
   }

@@ -40,6 +40,8 @@ class TaskTracker {
   struct Ended {
     bool was_known = false;
     bool last_of_process = false;
+    bool left_in_exec = false;  // before the new program had mapped anything
+    std::string name;
     std::optional<uint64_t> unsampled_life_ns;  // if born during the recording and never sampled
   };
   Ended OnExit(const KernelRecord& record);

@@ -1,0 +1,107 @@
+"""The cost of sampling Debian's sqlite3, beside perf record --call-graph dwarf."""
+
+import json
+import re
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from tools import Command, Profilers, output, parser, seconds, whole_percent
+
+ROUND = """
+create table t(id integer primary key, k text, v real);
+with recursive n(i) as (select 1 union all select i + 1 from n where i < 50000)
+  insert into t select i, printf('%08x', i * 2654435761 % 4294967296), i * 0.5 from n;
+create index by_k on t(k);
+select count(*), sum(a.v) from t a join t b on a.k = b.k where a.k like '%a%';
+select count(*) from (select substr(k, 1, 3), avg(v) from t group by 1 order by 2);
+drop table t;
+"""
+
+
+def job(directory: Path, rounds: int) -> Command:
+    script = directory / f"job-{rounds}.sql"
+    script.write_text(ROUND * rounds)
+    return ["sqlite3", ":memory:", f".read {script}"]
+
+
+def paired(commands: list[Command], pairs: int) -> list[list[float]]:
+    """Each command's times. The order turns round, so that drift favours none."""
+    times: list[list[float]] = [[] for _ in commands]
+    for pair in range(pairs):
+        for step in range(len(commands)):
+            index = (pair + step) % len(commands)
+            times[index].append(seconds(commands[index]))
+    return times
+
+
+def peak_megabytes(command: Command) -> float:
+    """The process's own high-water mark; wait4's would include its children."""
+    peak = 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            if found := re.search(r"VmHWM:\s*(\d+)", status):
+                peak = int(found[1])
+            time.sleep(0.001)
+    return peak * 1024 / 1e6
+
+
+def row(name: str, ours: str, theirs: str = "", ratio: str = "") -> None:
+    print(f"| {name} | {ours} | {theirs} | {ratio} |", flush=True)
+
+
+def measure_short_job(tools: Profilers, short: Command, pairs: int) -> None:
+    bare, weft, perf = paired(
+        [short, tools.weft_record(["--", *short]), tools.perf_record(["--", *short])], pairs
+    )
+    ours, theirs = (median(t - b for t, b in zip(times, bare)) for times in (weft, perf))
+    row("stacks that reach the root", f"{whole_percent(tools.weft_json()):.2f}%")
+    row(f"wall time added to a {median(bare):.1f} s job", f"{ours * 1e3:.0f} ms",
+        f"{theirs * 1e3:.0f} ms", f"{ours / theirs:.3f}")
+    ours, theirs = map(median, paired([tools.weft_report(), tools.perf_report()], 5))
+    row("`report`", f"{ours * 1e3:.1f} ms", f"{theirs * 1e3:.0f} ms", f"1/{theirs / ours:.0f}")
+    ours, theirs = tools.weft_data.stat().st_size, tools.perf_data.stat().st_size
+    row("file", f"{ours / 1e3:.1f} kB", f"{theirs / 1e6:.1f} MB", f"1/{theirs / ours:.0f}")
+
+
+def measure_unwinding(build: Path, directory: Path, short: Command) -> None:
+    results = directory / "unwind.json"
+    output([str(build / "bench" / "unwind_bench"), f"--benchmark_out={results}", *short])
+    report = json.loads(results.read_text())
+    ours, theirs = (1e9 / run["items_per_second"] for run in report["benchmarks"])
+    row("unwinding a frame (peer: libdw)", f"{ours:.1f} ns", f"{theirs:.0f} ns",
+        f"1/{theirs / ours:.0f}")
+    row("stacks that agree with libdw's", f"{100 * float(report['context']['agreement']):.2f}%")
+
+
+def measure_long_job(tools: Profilers, long: Command, pairs: int) -> None:
+    bare, weft = paired([long, tools.weft_record(["--", *long])], pairs)
+    slowdowns = [100 * (t / b - 1) for t, b in zip(weft, bare)]
+    row(f"slowdown of a {median(bare):.0f} s job",
+        f"{median(slowdowns):.1f}% (pairs: {min(slowdowns):.1f}% to {max(slowdowns):.1f}%)")
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--pairs", type=int, default=9, help="paired runs for each time")
+    options = arguments.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        directory = Path(name)
+        tools = Profilers(options.build, directory)
+        round_seconds = min(seconds(job(directory, 3)) for _ in range(3)) / 3
+        rounds = max(1, round(1.5 / round_seconds))
+        short = job(directory, rounds)
+        print("| | weft | perf | ratio |\n|---|---|---|---|")
+        measure_short_job(tools, short, options.pairs)
+        measure_unwinding(options.build, directory, short)
+        peaks = [peak_megabytes(tools.weft_record(["--", *command]))
+                 for command in (short, job(directory, 10 * rounds))]
+        row("recorder's memory, and on ten times the job", "{:.0f} MB, {:.0f} MB".format(*peaks))
+        measure_long_job(tools, job(directory, round(10 / round_seconds)), options.pairs)
+
+
+if __name__ == "__main__":
+    main()

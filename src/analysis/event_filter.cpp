@@ -1,0 +1,114 @@
+#include "analysis/event_filter.h"
+
+#include <algorithm>
+
+#include "analysis/labels.h"
+#include "base/units.h"
+
+namespace weft {
+namespace {
+
+Options::Handler AddPatternTo(std::vector<Pattern>& patterns) {
+  return [&patterns](std::string_view text) {
+    WEFT_ASSIGN(Pattern pattern, Pattern::Parse(text));
+    patterns.push_back(std::move(pattern));
+    return Ok();
+  };
+}
+
+bool Allows(const std::vector<int>& wanted, int id) {
+  return wanted.empty() || std::ranges::find(wanted, id) != wanted.end();
+}
+
+// What any of the patterns selects.
+template <typename Select>
+Result<std::vector<bool>> SelectAny(const std::vector<Pattern>& patterns, size_t count, Select select) {
+  std::vector<bool> any(count, patterns.empty());
+  for (const Pattern& pattern : patterns) {
+    WEFT_ASSIGN(const std::vector<bool> selected, select(pattern));
+    for (size_t i = 0; i < count; ++i) any[i] = any[i] || selected[i];
+  }
+  return any;
+}
+
+template <typename Rows, typename Member>
+Status CheckIds(const std::vector<int>& ids, const Rows& rows, Member id_of, std::string_view noun) {
+  for (const int id : ids) {
+    if (std::ranges::find(rows, id, id_of) != rows.end()) continue;
+    return Failure("the recording has no events of {0} {1}; `weft report --by {0}` lists those that "
+                   "it has", noun, id);
+  }
+  return Ok();
+}
+
+Result<std::vector<bool>> SelectTasks(const FilterOptions& options, const Catalog& catalog) {
+  WEFT_TRY(CheckIds(options.pids, catalog.processes, &Process::pid, "process"));
+  WEFT_TRY(CheckIds(options.tids, catalog.tasks, &Task::tid, "thread"));
+  std::vector<PatternCandidate> names;
+  for (const Task& task : catalog.tasks) names.push_back({.name = task.name});
+  const auto select = [&](const Pattern& p) { return p.Select(names, "thread in the recording"); };
+  WEFT_ASSIGN(std::vector<bool> tasks, SelectAny(options.threads, names.size(), select));
+  for (uint32_t id = 0; id < tasks.size(); ++id) {
+    const Task& task = catalog.tasks[TaskId{id}];
+    tasks[id] = tasks[id] && Allows(options.tids, task.tid) &&
+                Allows(options.pids, catalog.processes[task.process].pid);
+  }
+  return tasks;
+}
+
+Result<std::vector<bool>> SelectStacks(const std::vector<Pattern>& patterns, const Catalog& catalog) {
+  std::vector<bool> stacks(catalog.stacks.size(), patterns.empty());
+  if (patterns.empty()) return stacks;
+  const Labels labels(catalog, Labels::By::kFunction, true);
+  const auto select = [&](const Pattern& pattern) { return labels.Select(pattern); };
+  WEFT_ASSIGN(const std::vector<bool> functions, SelectAny(patterns, labels.size(), select));
+  for (uint32_t id = 1; id < stacks.size(); ++id) {
+    const StackNode& node = catalog.stacks[StackId{id}];
+    stacks[id] = stacks[Index(node.caller)] ||
+                 std::ranges::any_of(labels.Of(node.frame), [&](uint32_t f) { return functions[f]; });
+  }
+  return stacks;
+}
+
+}  // namespace
+
+void FilterOptions::Declare(Options& options) {
+  options.Heading("Filters");
+  options.Parsed("--from", "D", "only from this long after the start, as in 1.5s", time.from_ns,
+                 ParseDuration);
+  options.Parsed("--to", "D", "only up to this long after the start", time.to_ns, ParseDuration);
+  options.Ids("-p,--pid", "PID,...", "only these processes", pids, 0);
+  options.Ids("-t,--tid", "TID,...", "only these threads", tids, 0);
+  options.Add("--thread", "PATTERN", "only threads with such a name", AddPatternTo(threads));
+  options.Add("--function", "PATTERN", "only stacks that hold such a function",
+              AddPatternTo(functions));
+  options.Ids("-C,--cpu", "N,...", "only these CPUs", cpus, 0);
+}
+
+std::vector<std::string> FilterOptions::Describe() const {
+  std::vector<std::string> filters;
+  if (time.from_ns > 0) filters.push_back("from " + FormatDuration(time.from_ns));
+  if (time.to_ns < UINT64_MAX) filters.push_back("up to " + FormatDuration(time.to_ns));
+  if (!pids.empty()) filters.push_back(fmt::format("pid {}", fmt::join(pids, ",")));
+  if (!tids.empty()) filters.push_back(fmt::format("tid {}", fmt::join(tids, ",")));
+  if (!cpus.empty()) filters.push_back(fmt::format("CPU {}", fmt::join(cpus, ",")));
+  for (const Pattern& pattern : threads) filters.push_back("thread " + pattern.text());
+  for (const Pattern& pattern : functions) filters.push_back("stacks with " + pattern.text());
+  return filters;
+}
+
+Result<EventFilter> EventFilter::Create(const FilterOptions& options, const Catalog& catalog) {
+  if (options.time.from_ns > options.time.to_ns) return Misuse("--from is after --to; swap them");
+  EventFilter filter;
+  WEFT_ASSIGN(filter.tasks_, SelectTasks(options, catalog));
+  WEFT_ASSIGN(filter.stacks_, SelectStacks(options.functions, catalog));
+  filter.cpus_ = options.cpus;
+  return filter;
+}
+
+bool EventFilter::Accepts(const Event& event) const {
+  return tasks_[Index(event.task)] && stacks_[Index(event.stack)] &&
+         Allows(cpus_, static_cast<int>(event.cpu));
+}
+
+}  // namespace weft

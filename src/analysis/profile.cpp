@@ -1,0 +1,30 @@
+#include "analysis/profile.h"
+
+namespace weft {
+
+void Profile::Add(const Event& sample) {
+  const Cost cost{.weight = SampleWeight(sample), .samples = 1};
+  total += cost;
+  by_task_and_stack[{sample.task, sample.stack}] += cost;
+  by_cpu[sample.cpu] += cost;
+}
+
+Result<KindId> FindSampledEvent(const Catalog& catalog, const std::string& name) {
+  for (uint32_t id = 1; id < catalog.kinds.size(); ++id) {
+    const EventKind& kind = catalog.kinds[KindId{id}];
+    if (kind.type == kSampleType && (name.empty() || kind.name == name)) return KindId{id};
+  }
+  if (name.empty()) return KindId{};
+  return Failure("the recording has no samples of {}; give -e one of those that it has: {}", name,
+                 fmt::join(SampledEventNames(catalog), ", "));
+}
+
+std::vector<std::string> SampledEventNames(const Catalog& catalog) {
+  std::vector<std::string> names;
+  for (const EventKind& kind : catalog.kinds) {
+    if (kind.type == kSampleType) names.push_back(kind.name);
+  }
+  return names;
+}
+
+}  // namespace weft

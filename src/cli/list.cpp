@@ -1,0 +1,107 @@
+#include <unistd.h>
+
+#include "base/pattern.h"
+#include "cli/commands.h"
+#include "output/fit.h"
+#include "output/json_writer.h"
+#include "sample/sampling_plan.h"
+
+namespace weft {
+namespace {
+
+constexpr Usage kUsage = {
+    .synopsis = "list events [PATTERN] [--json]",
+    .description = "Lists the names that weft record -e takes, and whether each works here.",
+    .most_operands = 2};
+
+struct ListedEvent {
+  EventDescription event;
+  std::string_view obstacle;  // empty if it can be sampled
+};
+
+std::string_view Obstacle(CounterState state) {
+  switch (state) {
+    case CounterState::kAbsent: return "not on this machine";
+    case CounterState::kBusy: return "PMU busy";
+    case CounterState::kDenied: return "needs privilege";
+    case CounterState::kCounts: break;
+  }
+  return "";
+}
+
+Result<std::vector<ListedEvent>> ListEvents(std::string_view pattern_text) {
+  std::vector<EventDescription> events = DescribeEvents();
+  std::vector<PatternCandidate> names;
+  names.reserve(events.size());
+  for (const EventDescription& event : events) names.push_back({.name = event.name});
+  WEFT_ASSIGN(const Pattern pattern, Pattern::Parse(pattern_text));
+  WEFT_ASSIGN(const std::vector<bool> selected, pattern.Select(names, "event"));
+
+  const Result<SamplingMachine> machine = ProbeSamplingMachine();
+  if (!machine.ok()) Tell(Message(machine.status()));
+  const auto probe = [&](std::string_view name) {
+    return machine.ok() ? machine->probe(*ParseEvent(name)) : CounterState::kDenied;
+  };
+  // Many of libpfm4's need a mask before they can be tried, so the PMU answers for them all.
+  const CounterState pmu = probe("cycles");
+  std::vector<ListedEvent> listed;
+  for (size_t i = 0; i < events.size(); ++i) {
+    if (!selected[i]) continue;
+    const CounterState state = events[i].origin == "libpfm4" ? pmu : probe(events[i].name);
+    listed.push_back({std::move(events[i]), Obstacle(state)});
+  }
+  std::ranges::stable_partition(listed, [](const ListedEvent& e) { return e.obstacle.empty(); });
+  return listed;
+}
+
+void PrintEvents(Printer& out, const std::vector<ListedEvent>& events) {
+  for (const auto& [event, obstacle] : events) {
+    std::string line = fmt::format("{:<26} {:<8}  {}{}", event.name, event.origin,
+                                   obstacle.empty() ? "" : fmt::format("[{}] ", obstacle), event.description);
+    if (const std::optional<size_t> width = out.width()) line = Wrap(line, *width).front();
+    out.Print("{}\n", out.Styled(obstacle.empty() ? Style::kPlain : Style::kDim, line));
+  }
+  out.Write("\nA raw hardware event is r and its code in hex, as in r00c0.\n"
+            "After any name, :u leaves out the kernel, and :k all but the kernel.\n");
+}
+
+void WriteEventsJson(Printer& out, const std::vector<ListedEvent>& events) {
+  JsonWriter json(out);
+  json.BeginObject();
+  json.Key("events").BeginArray();
+  for (const auto& [event, obstacle] : events) {
+    json.BeginObject();
+    json.Key("name").String(event.name);
+    json.Key("origin").String(event.origin);
+    json.Key("description").String(event.description);
+    json.Key("available").Bool(obstacle.empty());
+    if (!obstacle.empty()) json.Key("obstacle").String(obstacle);
+    json.EndObject();
+  }
+  json.EndArray();
+  json.EndObject();
+  json.EndLine();
+}
+
+}  // namespace
+
+Result<int> RunList(const Words& words) {
+  bool json = false;
+  bool no_pager = false;
+  Options options;
+  options.Flag("--json", "write JSON", json);
+  options.Flag("--no-pager", "do not use a pager", no_pager);
+  WEFT_ASSIGN(const std::optional<Words> operands, ParseCommandLine(options, words, kUsage));
+  if (!operands) return 0;
+  if (operands->empty()) return Misuse("nothing is named to list; write: weft list events");
+  if (operands->front() != "events") {
+    return Misuse("cannot list '{}'; write: weft list events", operands->front());
+  }
+  WEFT_ASSIGN(const auto events, ListEvents(operands->size() > 1 ? operands->back() : "*"));
+  Printer out(STDOUT_FILENO);
+  if (!json && !no_pager) out.UsePager();
+  (json ? WriteEventsJson : PrintEvents)(out, events);
+  return Done(out);
+}
+
+}  // namespace weft

@@ -1,0 +1,115 @@
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "output/gaps.h"
+#include "output/status_line.h"
+#include "recorder/recorder.h"
+#include "sample/sample_source.h"
+
+namespace weft {
+namespace {
+
+constexpr Usage kUsage = {
+    .synopsis = "record [OPTION...] -- CMD [ARG...]\n"
+                "       weft record [OPTION...] -p PID | -t TID | --cgroup PATH | -a",
+    .description = "Samples whole stacks into a file that weft report reads. Exits with the "
+                   "command's status,\nor with 125 if weft itself fails.",
+    .most_operands = SIZE_MAX,
+    .operands = Options::Operands::kEndOptions};
+
+class TerminalObserver final : public RecordObserver {
+ public:
+  TerminalObserver(bool launches, bool quiet)
+      : line_(launches ? StatusLine::Place::kLastRow : StatusLine::Place::kAtCursor, 200 * kMillisecond),
+        quiet_(quiet) {}
+
+  void Notice(std::string_view message) override {
+    if (!quiet_) Failed(message);
+  }
+
+  void Failed(std::string_view message) override {
+    line_.Hide();
+    Tell(message);
+  }
+
+  void Update(const RecordStatus& status, const std::vector<Gap>& gaps) override {
+    if (quiet_ || !line_.Due()) return;
+    std::string lost;
+    for (const Gap& gap : gaps) {
+      if (gap.kind == gap_kind::kLostSamples) lost = fmt::format(", {} lost", FormatCount(gap.count));
+    }
+    line_.Show(fmt::format("weft: recording {:.1f} s, {}{}, {}",
+                           static_cast<double>(status.elapsed_ns) / kSecond,
+                           Plural(status.events, "sample"), lost, FormatSize(status.file_bytes)));
+  }
+
+  void Working(std::string_view activity, double fraction) override {
+    if (!quiet_) line_.ShowProgress(activity, fraction);
+  }
+
+  void BeforeSuspend() override { line_.Hide(); }
+
+ private:
+  StatusLine line_;
+  bool quiet_;
+};
+
+void PrintSummary(const RecordRequest& request, const RecordResult& result) {
+  Tell(fmt::format("wrote {}: {} in {}, {}", request.output_path, Plural(result.status.events, "sample"),
+                   FormatDuration(result.status.elapsed_ns), FormatSize(result.status.file_bytes)));
+  Printer err(STDERR_FILENO);
+  PrintGapsAndFilters(err, result.gaps, result.filters, GapDetail::kLargestOfEachKind);
+  Words next = {"weft", "report"};
+  if (request.output_path != kDefaultRecording) next.insert(next.end(), {"-i", request.output_path});
+  err.Print("Next: {}\n", err.Styled(Style::kBold, Printable(ShellWords(next))));
+}
+
+Result<uint64_t> ParseRecordingDuration(std::string_view text) {
+  WEFT_ASSIGN(const uint64_t ns, ParseDuration(text));
+  if (ns == 0) return Misuse("zero would record nothing; write a longer time, or leave it out");
+  return ns;
+}
+
+}  // namespace
+
+Result<int> RunRecord(const Words& words) {
+  // The first is the default.
+  std::vector<std::unique_ptr<Source>> sources;
+  sources.push_back(MakeSampleSource());
+
+  RecordRequest request{.output_path = std::string(kDefaultRecording), .arguments = words};
+  TargetOptions target;
+  bool quiet = false;
+  Options options;
+  target.Declare(options);
+  for (const auto& source : sources) source->DeclareOptions(options);
+  options.Heading("Recording");
+  options.Text("-o,--output", "FILE", "where to record (default: weft.data; the last becomes FILE.old)",
+               request.output_path);
+  options.Flag("--append", "add a run to the recording that is there", request.append);
+  options.Parsed("--duration", "D", "stop after this long, as in 10s, and leave the target running",
+                 request.duration_ns, ParseRecordingDuration);
+  options.Flag("-q,--quiet", "print errors only", quiet);
+  WEFT_ASSIGN(std::optional<Words> command, ParseCommandLine(options, words, kUsage));
+  if (!command) return 0;
+
+  WEFT_ASSIGN(request.target, target.Resolve(*std::move(command)));
+  for (const auto& source : sources) {
+    if (source->Requested()) request.sources.push_back(source.get());
+  }
+  if (request.sources.empty()) request.sources.push_back(sources.front().get());
+
+  const auto record = [&] {
+    TerminalObserver observer(request.target.kind == Target::Kind::kCommand, quiet);
+    return Record(request, observer);
+  };
+  WEFT_ASSIGN(const RecordResult result, record());
+  if (result.cut_short) return kRecorderFailed;
+  if (!quiet) PrintSummary(request, result);
+  return result.command_status.value_or(0);
+}
+
+}  // namespace weft

@@ -1,0 +1,38 @@
+#include <unistd.h>
+
+#include "cli/input.h"
+#include "output/script_output.h"
+
+namespace weft {
+
+Result<int> RunScript(const Words& words) {
+  constexpr Usage kUsage = {.synopsis = "script [-i FILE] [OPTION...]",
+                            .description = "Lists every event in time order, with its stack.",
+                            .most_operands = 1};
+  Input input;
+  bool json = false;
+  bool no_pager = false;
+  Options options;
+  input.DeclareFile(options);
+  options.Flag("--json", "write one JSON object a line", json);
+  options.Flag("--no-pager", "do not use a pager", no_pager);
+  input.DeclareSelection(options, "only samples of this event");
+  WEFT_ASSIGN(const std::optional<Words> operands, ParseCommandLine(options, words, kUsage));
+  if (!operands) return 0;
+
+  WEFT_TRY(input.Open(*operands));
+  Printer out(STDOUT_FILENO);
+  if (!json && !no_pager) out.UsePager();
+  // Only a file is sure not to end up on the terminal, where progress would mix with it.
+  const bool to_file = lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0 && !out.width();
+  input.Read(to_file, [&](const Event& event) {
+    (json ? WriteEventJson : PrintEvent)(out, input.catalog(), event, input.with_inlined());
+    return !out.closed();
+  });
+  const bool was_read_to_end = !out.closed();
+  WEFT_TRY(out.Finish());
+  if (was_read_to_end) input.PrintGapsToStderr();
+  return 0;
+}
+
+}  // namespace weft

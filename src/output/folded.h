@@ -1,0 +1,16 @@
+#pragma once
+
+#include "analysis/profile.h"
+#include "output/printer.h"
+
+namespace weft {
+
+struct FoldedOptions {
+  bool with_inlined = true;
+  bool weights = false;  // sums of periods, and not numbers of samples
+};
+
+// FlameGraph's input: "thread;outermost;...;innermost COUNT", sorted.
+void PrintFolded(Printer& out, const Catalog& catalog, const Profile& profile, FoldedOptions options);
+
+}  // namespace weft

@@ -1,0 +1,149 @@
+#include "output/info_output.h"
+
+#include <array>
+#include <ctime>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "output/gaps.h"
+#include "output/json_writer.h"
+
+namespace weft {
+namespace {
+
+// RFC 3339, in UTC.
+std::string WallClock(uint64_t ns) {
+  const auto seconds = static_cast<time_t>(ns / kSecond);
+  tm parts{};
+  gmtime_r(&seconds, &parts);
+  std::array<char, 32> text{};
+  strftime(text.data(), text.size(), "%FT%T", &parts);
+  return fmt::format("{}.{:06}Z", text.data(), ns % kSecond / kMicrosecond);
+}
+
+// Those that hold a frame; the rest were only mapped.
+std::vector<const Module*> SeenModules(const Catalog& catalog) {
+  std::vector<bool> seen(catalog.modules.size());
+  for (const Frame& frame : catalog.frames) seen[Index(frame.module)] = true;
+  std::vector<const Module*> modules;
+  for (uint32_t id = 1; id < seen.size(); ++id) {
+    if (seen[id]) modules.push_back(&catalog.modules[ModuleId{id}]);
+  }
+  return modules;
+}
+
+void WriteRun(JsonWriter& json, const Run& run) {
+  json.BeginObject();
+  json.Key("target").String(run.target);
+  json.Key("arguments").Strings(run.arguments);
+  json.Key("start_monotonic_ns").Number(run.start_monotonic_ns);
+  json.Key("start_wall_clock").String(WallClock(run.start_wall_ns));
+  json.Key("duration_ns").Number(run.duration_ns);
+  json.Key("finished").Bool(run.finished);
+  json.Key("weft_version").String(run.weft_version);
+  json.Key("host").String(run.host);
+  json.Key("kernel").String(run.kernel);
+  json.Key("machine").String(run.machine);
+  json.EndObject();
+}
+
+void WriteEvents(JsonWriter& json, const Catalog& catalog, const std::vector<uint64_t>& counts) {
+  uint64_t samples = 0;
+  json.Key("events").BeginArray();
+  for (uint32_t id = 1; id < catalog.kinds.size(); ++id) {
+    const EventKind& kind = catalog.kinds[KindId{id}];
+    if (kind.type == kSampleType) samples += counts[id];
+    json.BeginObject();
+    json.Key("type").String(kind.type);
+    json.Key("name").String(kind.name);
+    json.Key("count").Number(counts[id]);
+    json.Key("attributes").BeginObject();
+    for (const auto& [key, value] : kind.attributes) json.Key(key).String(value);
+    json.EndObject();
+    json.EndObject();
+  }
+  json.EndArray();
+  json.Key("counts").BeginObject();
+  json.Key("samples").Number(samples);
+  json.EndObject();
+}
+
+}  // namespace
+
+void PrintInfo(Printer& out, const Reader& reader, const std::vector<uint64_t>& counts) {
+  const RecordingInfo& info = reader.info();
+  const Catalog& catalog = reader.catalog();
+  const auto line = [&](std::string_view title, std::string_view text) {
+    out.Print("{}{}\n", out.Styled(Style::kBold, fmt::format("{:<11}", title)), Printable(text));
+  };
+  line("File", fmt::format("{}, format version {}, {}", FormatSize(info.size_bytes),
+                           info.format_version, info.complete ? "complete" : "incomplete"));
+  for (const Run& run : info.runs) {
+    line("Run", run.target);
+    line("", fmt::format("{} from {}", FormatDuration(run.duration_ns), WallClock(run.start_wall_ns)));
+    line("", fmt::format("on {}: Linux {}, {}, weft {}", run.host, run.kernel, run.machine, run.weft_version));
+    line("", "weft record " + ShellWords(run.arguments));
+  }
+  for (uint32_t id = 1; id < catalog.kinds.size(); ++id) {
+    const EventKind& kind = catalog.kinds[KindId{id}];
+    const auto rate = kind.attributes.find("rate");
+    line(id == 1 ? "Events" : "",
+         fmt::format("{} of {}{}", Plural(counts[id], kind.type), kind.name,
+                     rate == kind.attributes.end() ? "" : " at " + rate->second));
+  }
+  line("Threads", FormatCount(catalog.tasks.size() - 1));
+  for (uint32_t id = 1; id < catalog.processes.size(); ++id) {
+    const Process& process = catalog.processes[ProcessId{id}];
+    line(id == 1 ? "Processes" : "",
+         fmt::format("{} {}", process.pid,
+                     process.argv.empty() ? process.name + " (arguments unknown)" : ShellWords(process.argv)));
+  }
+  std::string_view title = "Modules";
+  for (const Module* module : SeenModules(catalog)) {
+    line(std::exchange(title, ""),
+         module->path + (module->build_id.empty() ? "" : "  " + Hex(module->build_id)));
+  }
+  if (info.gaps.gaps().empty()) line("Gaps", "none");
+  PrintGapsAndFilters(out, info.gaps.gaps(), RecordingFilters(info), GapDetail::kAll);
+}
+
+void WriteInfoJson(Printer& out, const Reader& reader, const std::vector<uint64_t>& counts) {
+  const RecordingInfo& info = reader.info();
+  const Catalog& catalog = reader.catalog();
+  JsonWriter json(out);
+  json.BeginObject();
+  json.Key("format_version").Number(info.format_version);
+  json.Key("complete").Bool(info.complete);
+  if (!info.runs.empty()) {
+    json.Key("start_monotonic_ns").Number(info.runs.front().start_monotonic_ns);
+    json.Key("start_wall_clock").String(WallClock(info.runs.front().start_wall_ns));
+  }
+  WriteEvents(json, catalog, counts);
+  WriteGapsAndFilters(json, info);
+  json.Key("runs").BeginArray();
+  for (const Run& run : info.runs) WriteRun(json, run);
+  json.EndArray();
+  json.Key("processes").BeginArray();
+  for (uint32_t id = 1; id < catalog.processes.size(); ++id) {
+    const Process& process = catalog.processes[ProcessId{id}];
+    json.BeginObject();
+    json.Key("pid").Number(process.pid);
+    json.Key("name").String(process.name);
+    if (!process.argv.empty()) json.Key("argv").Strings(process.argv);
+    json.EndObject();
+  }
+  json.EndArray();
+  json.Key("modules").BeginArray();
+  for (const Module* module : SeenModules(catalog)) {
+    json.BeginObject();
+    json.Key("path").String(module->path);
+    if (!module->build_id.empty()) json.Key("build_id").String(Hex(module->build_id));
+    json.EndObject();
+  }
+  json.EndArray();
+  json.EndObject();
+  json.EndLine();
+}
+
+}  // namespace weft

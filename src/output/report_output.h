@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/report.h"
+#include "format/reader.h"
+#include "output/printer.h"
+
+namespace weft {
+
+struct ReportContext {
+  const Reader& reader;
+  KindId event;
+  std::vector<std::string> filters;  // the report's own
+  std::optional<uint64_t> limit;     // of rows
+  std::optional<double> min_percent;
+};
+
+void PrintReport(Printer& out, const Report& report, const ReportContext& context);
+
+// Always whole: `limit` and `min_percent` are for text.
+void WriteReportJson(Printer& out, const Report& report, const ReportContext& context);
+
+}  // namespace weft
