@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from tools import Command, Profilers, gap_count, output, parser, whole_percent
@@ -16,10 +17,20 @@ Shares = dict[tuple[str, str], float]  # percent by module and function
 UNNAMED = "(functions with no symbol)"
 
 
+@cache
 def key(module: str, symbol: str) -> tuple[str, str]:
-    """perf has a row for each address of a stripped function, so those are summed by module."""
-    unnamed = re.fullmatch(r"0x[0-9a-f]+|0+|.*\+0x[0-9a-f]+|\[unknown\]", symbol)
-    return module.replace(".kallsyms", ""), UNNAMED if unnamed else symbol.split("@@")[0]
+    """The same for both tools.
+
+    perf has a row for each address of a stripped function, so those are summed by module. It also
+    has one for each instance of a generic Rust function, which weft sums under one name.
+    """
+    module = module.replace(".kallsyms", "")
+    if re.fullmatch(r"0x[0-9a-f]+|0+|.*\+0x[0-9a-f]+|\[unknown\]", symbol):
+        return module, UNNAMED
+    name = symbol.split("@")[0]
+    if name.startswith(("_Z", "_R")):
+        name = output(["c++filt", "--no-params", "--no-verbose", name]).strip()
+    return module, name
 
 
 def percentages(samples: Counter[tuple[str, str]]) -> Shares:
@@ -44,8 +55,9 @@ def perf_shares(tools: Profilers) -> Shares:
 
 def compare(title: str, tools: Profilers, record: Callable[[Callable[[Command], Command]], None],
             rows: int) -> None:
-    record(tools.weft_record)
-    record(tools.perf_record)
+    # Twice, as the first run also pays for faulting in the program and its memory.
+    for recorder in (tools.weft_record, tools.perf_record, tools.weft_record):
+        record(recorder)
     ours, theirs = weft_shares(tools), perf_shares(tools)
     report = tools.weft_json()
     print(f"\n{title}: {report['samples']} samples, {whole_percent(report):.1f}% whole stacks, "
@@ -53,9 +65,8 @@ def compare(title: str, tools: Profilers, record: Callable[[Callable[[Command], 
     print("| function | module | weft | perf |\n|---|---|---|---|")
     names = sorted({*ours, *theirs}, key=lambda n: -max(ours.get(n, 0), theirs.get(n, 0)))
     for module, symbol in names[:rows]:
-        name = output(["c++filt", "-p", symbol]).strip()[:70]
         shares = [f"{side.get((module, symbol), 0):.1f}%" for side in (ours, theirs)]
-        print(f"| `{name}` | {module} | {shares[0]} | {shares[1]} |", flush=True)
+        print(f"| `{symbol[:70]}` | {module} | {shares[0]} | {shares[1]} |", flush=True)
 
 
 @contextmanager

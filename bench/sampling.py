@@ -69,9 +69,12 @@ def measure_short_job(tools: Profilers, short: Command, pairs: int) -> None:
 
 def measure_unwinding(build: Path, directory: Path, short: Command) -> None:
     results = directory / "unwind.json"
-    output([str(build / "bench" / "unwind_bench"), f"--benchmark_out={results}", *short])
+    output([str(build / "bench" / "unwind_bench"), f"--benchmark_out={results}",
+            "--benchmark_repetitions=21", "--benchmark_min_time=0.1",
+            "--benchmark_enable_random_interleaving=true", *short])
     report = json.loads(results.read_text())
-    ours, theirs = (1e9 / run["items_per_second"] for run in report["benchmarks"])
+    rates = {run["name"]: run["items_per_second"] for run in report["benchmarks"]}
+    ours, theirs = 1e9 / rates["weft_median"], 1e9 / rates["libdw_median"]
     row("unwinding a frame (peer: libdw)", f"{ours:.1f} ns", f"{theirs:.0f} ns",
         f"1/{theirs / ours:.0f}")
     row("stacks that agree with libdw's", f"{100 * float(report['context']['agreement']):.2f}%")
@@ -86,7 +89,7 @@ def measure_long_job(tools: Profilers, long: Command, pairs: int) -> None:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--pairs", type=int, default=9, help="paired runs for each time")
+    arguments.add_argument("--pairs", type=int, default=15, help="paired runs for each time")
     options = arguments.parse_args()
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)

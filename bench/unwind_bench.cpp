@@ -20,8 +20,9 @@ Result<Samples> Collect(const std::vector<std::string>& argv, Sink& sink, Module
   WEFT_ASSIGN(plan, PlanSampling({.events = {"cpu-clock:u"}}, Target::Kind::kCommand, machine));
   WEFT_ASSIGN(RingSet rings, OpenRings(plan.ring_size, false));
   Samples samples;
-  feed = std::make_unique<SampleFeed>(plan, std::move(rings), sink, modules,
-                                      [&](PlacedSample& sample) { samples.push_back(std::move(sample)); });
+  feed = std::make_unique<SampleFeed>(
+      plan, std::move(rings), sink, modules,
+      [&](PlacedSample& sample) { samples.push_back(std::move(sample)); });
   WEFT_TRY(feed->Start({.ids = {command->pid()}, .command = argv}));
   WEFT_TRY(command->Release());
   for (; !command->PollStatus(); usleep(10000)) feed->Drain();
@@ -33,13 +34,15 @@ Result<Samples> Collect(const std::vector<std::string>& argv, Sink& sink, Module
 // libdw's own frame walk, over the same copies.
 class Libdw {
  public:
-  Libdw(const CodeMap& code, const ModuleRegistry& modules) : dwfl_(dwfl_begin(&kLookups), dwfl_end) {
+  Libdw(const CodeMap& code, const ModuleRegistry& modules)
+      : dwfl_(dwfl_begin(&kLookups), dwfl_end) {
     for (const CodeMap::Range& range : code.ranges()) {
       const auto& binary = modules.Find(ModuleId{range.value.module})->binary;
       if (!binary) continue;
-      const uint64_t linked = binary->OpenElf()->AddressOf(range.start - range.value.bias).value_or(0);
-      dwfl_report_elf(dwfl_.get(), binary->path.c_str(), binary->path.c_str(), dup(binary->file->fd()),
-                      range.start - linked, true);
+      const uint64_t linked =
+          binary->OpenElf()->AddressOf(range.start - range.value.bias).value_or(0);
+      dwfl_report_elf(dwfl_.get(), binary->path.c_str(), binary->path.c_str(),
+                      dup(binary->file->fd()), range.start - linked, true);
     }
     dwfl_report_end(dwfl_.get(), nullptr, nullptr);
     dwfl_attach_state(dwfl_.get(), nullptr, 1, &kThread, this);
@@ -60,12 +63,17 @@ class Libdw {
   }
 
  private:
+  std::unique_ptr<Dwfl, void (*)(Dwfl*)> dwfl_;
+  const RawSample* sample_ = nullptr;
+  std::vector<uint64_t> addresses_;
+
   static constexpr Dwfl_Callbacks kLookups = {
       .find_debuginfo = [](Dwfl_Module*, void**, const char*, Dwarf_Addr, const char*, const char*,
                            GElf_Word, char**) { return -1; }};
   static constexpr Dwfl_Thread_Callbacks kThread = {
       .next_thread = [](Dwfl*, void*, void**) { return 0; },
-      .get_thread = [](Dwfl*, pid_t, void* self, void** thread) { return (*thread = self) != nullptr; },
+      .get_thread = [](Dwfl*, pid_t, void* self,
+                       void** thread) { return (*thread = self) != nullptr; },
       .memory_read =
           [](Dwfl*, Dwarf_Addr address, Dwarf_Word* word, void* self) {
             const RawSample& sample = *static_cast<Libdw*>(self)->sample_;
@@ -74,14 +82,11 @@ class Libdw {
       .set_initial_registers =
           [](Dwfl_Thread* thread, void* self) {
             const Registers& registers = static_cast<Libdw*>(self)->sample_->registers;
-            const bool set = dwfl_thread_state_registers(thread, 0, kRegisterCount, registers.values.data());
+            const bool set =
+                dwfl_thread_state_registers(thread, 0, kRegisterCount, registers.values.data());
             dwfl_thread_state_register_pc(thread, registers.pc);
             return set;
           }};
-
-  std::unique_ptr<Dwfl, void (*)(Dwfl*)> dwfl_;
-  const RawSample* sample_ = nullptr;
-  std::vector<uint64_t> addresses_;
 };
 
 // The share of samples in which every frame that libdw finds is weft's too.
@@ -92,9 +97,11 @@ double Agreement(const Samples& samples, Libdw& libdw) {
     const std::vector<uint64_t>& theirs = libdw.Unwind(sample.raw);
     const auto same = [&](uint64_t address, const UnwoundFrame& frame) {
       const CodeMap::Range* range = sample.code->Find(address);
-      return range != nullptr && frame == UnwoundFrame{range->value.module, address - range->value.bias};
+      return range != nullptr &&
+             frame == UnwoundFrame{range->value.module, address - range->value.bias};
     };
-    return theirs.size() <= frames.size() && std::equal(theirs.begin(), theirs.end(), frames.begin(), same);
+    return theirs.size() <= frames.size() &&
+           std::equal(theirs.begin(), theirs.end(), frames.begin(), same);
   });
   return static_cast<double>(agreeing) / static_cast<double>(samples.size());
 }
@@ -118,8 +125,9 @@ int Main(int argc, char** argv) {
   ModuleRegistry modules(sink.definitions(), {});
   SamplingPlan plan;
   std::unique_ptr<SampleFeed> feed;  // owns the unwind tables
-  const Result<Samples> samples = argc > 1 ? Collect({argv + 1, argv + argc}, sink, modules, feed, plan)
-                                           : Misuse("there is no command; name one");
+  const Result<Samples> samples = argc > 1
+                                      ? Collect({argv + 1, argv + argc}, sink, modules, feed, plan)
+                                      : Misuse("there is no command; name one");
   if (!samples.ok()) {
     fmt::print(stderr, "unwind_bench: {}\n", Message(samples.status()));
     return 1;
@@ -131,7 +139,8 @@ int Main(int argc, char** argv) {
     Unwind(*sample.code, sample.raw.registers, sample.raw.stack, frames);
     return frames.size();
   });
-  Register("libdw", *samples, [&](const PlacedSample& sample) { return libdw.Unwind(sample.raw).size(); });
+  Register("libdw", *samples,
+           [&](const PlacedSample& sample) { return libdw.Unwind(sample.raw).size(); });
   benchmark::RunSpecifiedBenchmarks();
   return 0;
 }

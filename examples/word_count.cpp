@@ -40,5 +40,6 @@ struct Tally {
 int main() {
   const std::vector<example::Tally> tallies = example::CountWords(example::MakeText(500000));
   const auto top = std::ranges::max_element(tallies, {}, &example::Tally::count);
-  std::printf("%zu different words; the most common is \"%s\"\n", tallies.size(), top->word.c_str());
+  std::printf("%zu different words; the most common is \"%s\"\n", tallies.size(),
+              top->word.c_str());
 }

@@ -22,7 +22,8 @@ bool Allows(const std::vector<int>& wanted, int id) {
 
 // What any of the patterns selects.
 template <typename Select>
-Result<std::vector<bool>> SelectAny(const std::vector<Pattern>& patterns, size_t count, Select select) {
+Result<std::vector<bool>> SelectAny(const std::vector<Pattern>& patterns, size_t count,
+                                    Select select) {
   std::vector<bool> any(count, patterns.empty());
   for (const Pattern& pattern : patterns) {
     WEFT_ASSIGN(const std::vector<bool> selected, select(pattern));
@@ -32,11 +33,14 @@ Result<std::vector<bool>> SelectAny(const std::vector<Pattern>& patterns, size_t
 }
 
 template <typename Rows, typename Member>
-Status CheckIds(const std::vector<int>& ids, const Rows& rows, Member id_of, std::string_view noun) {
+Status CheckIds(const std::vector<int>& ids, const Rows& rows, Member id_of,
+                std::string_view noun) {
   for (const int id : ids) {
     if (std::ranges::find(rows, id, id_of) != rows.end()) continue;
-    return Failure("the recording has no events of {0} {1}; `weft report --by {0}` lists those that "
-                   "it has", noun, id);
+    return Failure(
+        "the recording has no events of {0} {1}; `weft report --by {0}` lists those that "
+        "it has",
+        noun, id);
   }
   return Ok();
 }
@@ -56,7 +60,8 @@ Result<std::vector<bool>> SelectTasks(const FilterOptions& options, const Catalo
   return tasks;
 }
 
-Result<std::vector<bool>> SelectStacks(const std::vector<Pattern>& patterns, const Catalog& catalog) {
+Result<std::vector<bool>> SelectStacks(const std::vector<Pattern>& patterns,
+                                       const Catalog& catalog) {
   std::vector<bool> stacks(catalog.stacks.size(), patterns.empty());
   if (patterns.empty()) return stacks;
   const Labels labels(catalog, Labels::By::kFunction, true);
@@ -64,8 +69,9 @@ Result<std::vector<bool>> SelectStacks(const std::vector<Pattern>& patterns, con
   WEFT_ASSIGN(const std::vector<bool> functions, SelectAny(patterns, labels.size(), select));
   for (uint32_t id = 1; id < stacks.size(); ++id) {
     const StackNode& node = catalog.stacks[StackId{id}];
-    stacks[id] = stacks[Index(node.caller)] ||
-                 std::ranges::any_of(labels.Of(node.frame), [&](uint32_t f) { return functions[f]; });
+    stacks[id] =
+        stacks[Index(node.caller)] ||
+        std::ranges::any_of(labels.Of(node.frame), [&](uint32_t f) { return functions[f]; });
   }
   return stacks;
 }

@@ -13,13 +13,14 @@ std::vector<Activation> ExpandFrame(const Catalog& catalog, FrameId id, bool wit
   const Module& module = catalog.modules[frame.module];
   const auto activation = [&](FunctionName function, const SourceLine& at, bool inlined) {
     const std::string_view name = catalog.strings[function.name];
-    return Activation{.label = {.name = name.empty() ? kUnknownName : name,
-                                .symbol = catalog.strings[function.symbol],
-                                .module_path = id == kTruncatedFrame ? std::string_view() : module.path,
-                                .kernel = module.kernel,
-                                .inlined = inlined},
-                      .file = catalog.strings[at.file],
-                      .line = at.line};
+    return Activation{
+        .label = {.name = name.empty() ? kUnknownName : name,
+                  .symbol = catalog.strings[function.symbol],
+                  .module_path = id == kTruncatedFrame ? std::string_view() : module.path,
+                  .kernel = module.kernel,
+                  .inlined = inlined},
+        .file = catalog.strings[at.file],
+        .line = at.line};
   };
   std::vector<Activation> activations;
   for (size_t i = 0; with_inlined && i + 1 < frame.lines.size(); ++i) {
@@ -35,10 +36,12 @@ Labels::Labels(const Catalog& catalog, By by, bool with_inlined) {
   absl::flat_hash_map<Key, uint32_t> numbers;
   for (uint32_t frame = 0; frame < catalog.frames.size(); ++frame) {
     starts_.push_back(of_frames_.size());
-    const auto activations = ExpandFrame(catalog, FrameId{frame}, with_inlined && by != By::kModule);
+    const auto activations =
+        ExpandFrame(catalog, FrameId{frame}, with_inlined && by != By::kModule);
     for (size_t i = activations.size(); i-- > 0;) {
       Label label = activations[i].label;
-      if (by == By::kLine) std::tie(label.file, label.line) = std::tie(activations[i].file, activations[i].line);
+      if (by == By::kLine)
+        std::tie(label.file, label.line) = std::tie(activations[i].file, activations[i].line);
       if (by == By::kModule && !label.module_path.empty()) {
         label.name = BaseName(label.module_path);
         label.symbol = {};
@@ -56,7 +59,8 @@ Labels::Labels(const Catalog& catalog, By by, bool with_inlined) {
 Result<std::vector<bool>> Labels::Select(const Pattern& pattern) const {
   std::vector<PatternCandidate> candidates;
   candidates.reserve(labels_.size());
-  for (const Label& label : labels_) candidates.push_back({label.name, label.symbol, label.module_path});
+  for (const Label& label : labels_)
+    candidates.push_back({label.name, label.symbol, label.module_path});
   return pattern.Select(candidates, "function in the recording");
 }
 

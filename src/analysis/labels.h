@@ -44,8 +44,8 @@ class Labels {
 
   // Outermost first, and never none.
   std::span<const uint32_t> Of(FrameId frame) const {
-    return std::span(of_frames_).subspan(starts_[Index(frame)],
-                                         starts_[Index(frame) + 1] - starts_[Index(frame)]);
+    return std::span(of_frames_)
+        .subspan(starts_[Index(frame)], starts_[Index(frame) + 1] - starts_[Index(frame)]);
   }
 
   Result<std::vector<bool>> Select(const Pattern& pattern) const;

@@ -52,7 +52,7 @@ bool WriteAll(int fd, std::string_view bytes) {
 
 UniqueFd OpenRegularFile(const std::string& path) {
   // Checked before opening, as opening a device can act on it, and again after, against a swap.
-  struct stat status {};
+  struct stat status{};
   if (stat(path.c_str(), &status) != 0) return {};
   if (S_ISREG(status.st_mode)) {
     UniqueFd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
@@ -69,7 +69,7 @@ UniqueFd MemoryFile(std::string_view contents) {
 }
 
 uint64_t FileSize(int fd) {
-  struct stat status {};
+  struct stat status{};
   return fstat(fd, &status) == 0 ? static_cast<uint64_t>(status.st_size) : 0;
 }
 

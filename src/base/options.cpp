@@ -108,9 +108,10 @@ Result<std::vector<std::string>> Options::Parse(const std::vector<std::string>& 
     }
     // Long names are looked up as typed. getopt would accept a prefix, which a later release's new
     // option could make ambiguous.
-    const std::string name = std::string_view(word).starts_with("--")
-                                 ? std::string(Split(word, '=').front())
-                                 : std::string{'-', static_cast<char>(found == '?' ? optopt : found)};
+    const std::string name =
+        std::string_view(word).starts_with("--")
+            ? std::string(Split(word, '=').front())
+            : std::string{'-', static_cast<char>(found == '?' ? optopt : found)};
     const Option* option = Find(name);
     if (found == '?' || option == nullptr) return ExplainRejected(name);
     if (const Status status = option->handler(optarg != nullptr ? optarg : ""); !status.ok()) {
@@ -126,7 +127,8 @@ std::string Options::Help() const {
   std::string_view heading;
   for (const Option& option : options_) {
     if (option.heading != heading) help += fmt::format("\n{}:\n", heading = option.heading);
-    const std::string usage = fmt::format("{} {}", fmt::join(option.names, ", "), option.value_name);
+    const std::string usage =
+        fmt::format("{} {}", fmt::join(option.names, ", "), option.value_name);
     help += fmt::format("  {:<27} {}\n", usage, option.help);
   }
   return help;

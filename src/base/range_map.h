@@ -24,7 +24,8 @@ class RangeMap {
     const auto last =
         std::partition_point(first, ranges_.cend(), [&](const Range& r) { return r.start < end; });
     std::vector<Range> pieces;
-    if (first != last && first->start < start) pieces.push_back({first->start, start, first->value});
+    if (first != last && first->start < start)
+      pieces.push_back({first->start, start, first->value});
     pieces.push_back({start, end, value});
     if (first != last && last[-1].end > end) pieces.push_back({end, last[-1].end, last[-1].value});
     ranges_.insert(ranges_.erase(first, last), pieces.begin(), pieces.end());

@@ -35,11 +35,11 @@ inline std::string ErrnoText(int error = errno) { return std::generic_category()
 
 }  // namespace weft
 
-#define WEFT_TRY(expression)                                                 \
-  do {                                                                       \
-    if (::weft::Status weft_status = (expression); !weft_status.ok()) {      \
-      return weft_status;                                                    \
-    }                                                                        \
+#define WEFT_TRY(expression)                                            \
+  do {                                                                  \
+    if (::weft::Status weft_status = (expression); !weft_status.ok()) { \
+      return weft_status;                                               \
+    }                                                                   \
   } while (false)
 
 #define WEFT_JOIN_TOKENS(a, b) a##b
@@ -47,8 +47,8 @@ inline std::string ErrnoText(int error = errno) { return std::generic_category()
 
 // WEFT_ASSIGN(auto file, Open(path)) returns the error, or else assigns the value.
 // NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
-#define WEFT_ASSIGN(target, expression)                                                    \
-  auto WEFT_JOIN(result_, __LINE__) = (expression);                                        \
-  if (!WEFT_JOIN(result_, __LINE__).ok()) return WEFT_JOIN(result_, __LINE__).status();    \
+#define WEFT_ASSIGN(target, expression)                                                 \
+  auto WEFT_JOIN(result_, __LINE__) = (expression);                                     \
+  if (!WEFT_JOIN(result_, __LINE__).ok()) return WEFT_JOIN(result_, __LINE__).status(); \
   target = *std::move(WEFT_JOIN(result_, __LINE__))
 // NOLINTEND(bugprone-macro-parentheses)

@@ -60,8 +60,8 @@ std::string FormatScaled(uint64_t value, std::span<const Unit> units) {
 
 Result<uint64_t> ParseDuration(std::string_view text) {
   if (const auto ns = ParseScaled(text, kDurationUnits)) return *ns;
-  return Misuse("'{}' is not a duration; write a number and one of ns, us, ms, s, m or h, as in 1.5s",
-                text);
+  return Misuse(
+      "'{}' is not a duration; write a number and one of ns, us, ms, s, m or h, as in 1.5s", text);
 }
 
 Result<uint64_t> ParseSize(std::string_view text) {

@@ -27,8 +27,8 @@ std::optional<CfiRow> ReadRow(Dwarf_CFI* cfi, uint64_t address, unsigned registe
   row.registers.resize(register_count);
   for (unsigned number = 0; number < register_count; ++number) {
     std::array<Dwarf_Op, 3> storage{};
-    if (dwarf_frame_register(frame, static_cast<int>(number), storage.data(), &operations, &count) !=
-        0) {
+    if (dwarf_frame_register(frame, static_cast<int>(number), storage.data(), &operations,
+                             &count) != 0) {
       return std::nullopt;
     }
     row.registers[number].undefined = count == 0 && operations != nullptr;

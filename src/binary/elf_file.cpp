@@ -25,7 +25,7 @@ void MapZerosAtFault(int signal_number, siginfo_t* info, void* /*context*/) {
 
 void PrepareLibelf() {
   elf_version(EV_CURRENT);
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_sigaction = MapZerosAtFault;
   action.sa_flags = SA_SIGINFO;
   sigaction(SIGBUS, &action, nullptr);
@@ -73,7 +73,8 @@ const ElfSection* ElfFile::FindSection(std::string_view name) const {
 
 const ElfSection* ElfFile::CodeSectionAt(uint64_t address) const {
   for (const ElfSection& section : sections_) {
-    if ((section.header.sh_flags & SHF_EXECINSTR) != 0 && section.Contains(address)) return &section;
+    if ((section.header.sh_flags & SHF_EXECINSTR) != 0 && section.Contains(address))
+      return &section;
   }
   return nullptr;
 }

@@ -9,7 +9,7 @@ namespace weft {
 namespace {
 
 OpenFile::Identity Identify(int fd) {
-  struct stat status {};
+  struct stat status{};
   if (fstat(fd, &status) != 0) return {};
   return {.device = status.st_dev,
           .inode = status.st_ino,

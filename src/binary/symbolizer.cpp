@@ -48,14 +48,17 @@ class FunctionFinder {
 
   FunctionInfo Find(uint64_t address) {
     if (const Symbol* symbol = symbols_.Find(address)) return Named(*symbol);
-    if (const ElfSection* section = elf_->CodeSectionAt(address); section != nullptr && section->IsPlt()) {
+    if (const ElfSection* section = elf_->CodeSectionAt(address);
+        section != nullptr && section->IsPlt()) {
       return PltStub(address);
     }
     if (!ranges_) ranges_ = ReadFunctionRanges(*elf_);
     const FunctionRange* range = RangeAtOrBefore(*ranges_, address);
     const Symbol* label = symbols_.FindLabel(address);
-    if (label != nullptr && (range == nullptr || range->start <= label->start)) return Named(*label);
-    if (range == nullptr || address >= range->end) return Unnamed("", range != nullptr ? range->end : 0);
+    if (label != nullptr && (range == nullptr || range->start <= label->start))
+      return Named(*label);
+    if (range == nullptr || address >= range->end)
+      return Unnamed("", range != nullptr ? range->end : 0);
     if (const Symbol* thunk = VdsoThunkTo(range->start)) return Named(*thunk);
     return Unnamed(fmt::format("{}+{:#x}", BaseName(binary_.path),
                                elf_->OffsetOf(range->start).value_or(range->start)),

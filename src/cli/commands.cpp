@@ -8,7 +8,8 @@
 
 namespace weft {
 
-Result<std::optional<Words>> ParseCommandLine(Options& options, const Words& words, const Usage& usage) {
+Result<std::optional<Words>> ParseCommandLine(Options& options, const Words& words,
+                                              const Usage& usage) {
   bool help = false;
   options.Flag("-h,--help", "show this text", help);
   WEFT_ASSIGN(Words operands, options.Parse(words, usage.operands));

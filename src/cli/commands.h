@@ -35,7 +35,8 @@ struct Usage {
 };
 
 // Returns the operands; or nothing, having printed the help that was asked for.
-Result<std::optional<Words>> ParseCommandLine(Options& options, const Words& words, const Usage& usage);
+Result<std::optional<Words>> ParseCommandLine(Options& options, const Words& words,
+                                              const Usage& usage);
 
 // Flushes `out`, and gives the command's status.
 Result<int> Done(Printer& out);

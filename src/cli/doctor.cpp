@@ -18,10 +18,13 @@ void PrintFindings(Printer& out, const std::vector<Finding>& findings) {
   std::optional<size_t> width = out.width();
   if (width) *width = std::max(*width, 2 * kIndent) - kIndent;
   for (const Finding& finding : findings) {
-    std::string lead = fmt::format("{}  {:<22}", finding.works ? out.Styled(Style::kWarm, "yes") : out.Styled(Style::kWarning, "no "),
-                                   finding.feature);
+    std::string lead = fmt::format(
+        "{}  {:<22}",
+        finding.works ? out.Styled(Style::kWarm, "yes") : out.Styled(Style::kWarning, "no "),
+        finding.feature);
     std::vector<std::string> lines = Wrap(finding.detail, width);
-    if (!finding.works) std::ranges::move(Wrap("remedy: " + finding.remedy, width), std::back_inserter(lines));
+    if (!finding.works)
+      std::ranges::move(Wrap("remedy: " + finding.remedy, width), std::back_inserter(lines));
     for (const std::string& line : lines) {
       out.Print("{}{}\n", std::exchange(lead, std::string(kIndent, ' ')), line);
     }
@@ -48,9 +51,10 @@ void WriteFindingsJson(Printer& out, const std::vector<Finding>& findings) {
 }  // namespace
 
 Result<int> RunDoctor(const Words& words) {
-  constexpr Usage kUsage = {
-      .synopsis = "doctor [--json]",
-      .description = "Tries what weft needs, as this user, and gives the remedy for what fails. It changes nothing."};
+  constexpr Usage kUsage = {.synopsis = "doctor [--json]",
+                            .description =
+                                "Tries what weft needs, as this user, and gives the remedy for "
+                                "what fails. It changes nothing."};
   bool json = false;
   Options options;
   options.Flag("--json", "write JSON", json);

@@ -11,7 +11,8 @@ namespace {
 
 constexpr Usage kUsage = {
     .synopsis = "export --format folded [-i FILE] [-o FILE] [OPTION...]",
-    .description = "Converts a recording. Folded stacks are what FlameGraph, inferno and speedscope read.",
+    .description =
+        "Converts a recording. Folded stacks are what FlameGraph, inferno and speedscope read.",
     .most_operands = 1};
 
 Result<UniqueFd> CreateExport(const std::string& path, const std::string& recording) {

@@ -8,7 +8,8 @@ namespace weft {
 Result<int> RunInfo(const Words& words) {
   constexpr Usage kUsage = {
       .synopsis = "info [-i FILE] [--json]",
-      .description = "Checks a whole recording, and says how it was made, what it holds and what it lacks.",
+      .description =
+          "Checks a whole recording, and says how it was made, what it holds and what it lacks.",
       .most_operands = 1};
   Input input;
   bool json = false;

@@ -15,7 +15,8 @@ void Input::DeclareFile(Options& options) {
 
 void Input::DeclareSelection(Options& options, std::string event_help) {
   options.Text("-e,--event", "EVENT", std::move(event_help), event_name_);
-  options.Flag("--no-inline", "count inlined functions as the function that holds them", no_inline_);
+  options.Flag("--no-inline", "count inlined functions as the function that holds them",
+               no_inline_);
   filters_.Declare(options);
   options.Heading("Help");
 }

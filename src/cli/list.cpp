@@ -56,13 +56,15 @@ Result<std::vector<ListedEvent>> ListEvents(std::string_view pattern_text) {
 
 void PrintEvents(Printer& out, const std::vector<ListedEvent>& events) {
   for (const auto& [event, obstacle] : events) {
-    std::string line = fmt::format("{:<26} {:<8}  {}{}", event.name, event.origin,
-                                   obstacle.empty() ? "" : fmt::format("[{}] ", obstacle), event.description);
+    std::string line =
+        fmt::format("{:<26} {:<8}  {}{}", event.name, event.origin,
+                    obstacle.empty() ? "" : fmt::format("[{}] ", obstacle), event.description);
     if (const std::optional<size_t> width = out.width()) line = Wrap(line, *width).front();
     out.Print("{}\n", out.Styled(obstacle.empty() ? Style::kPlain : Style::kDim, line));
   }
-  out.Write("\nA raw hardware event is r and its code in hex, as in r00c0.\n"
-            "After any name, :u leaves out the kernel, and :k all but the kernel.\n");
+  out.Write(
+      "\nA raw hardware event is r and its code in hex, as in r00c0.\n"
+      "After any name, :u leaves out the kernel, and :k all but the kernel.\n");
 }
 
 void WriteEventsJson(Printer& out, const std::vector<ListedEvent>& events) {

@@ -32,10 +32,13 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
 });
 
 void PrintOverview(Printer& out) {
-  out.Write("Usage: weft COMMAND [OPTION...]\n\nA profiler for Linux programs as they were shipped.\n\n");
-  for (const Subcommand& command : kSubcommands) out.Print("  {:<8} {}\n", command.name, command.summary);
-  out.Write("\nTo begin: weft record -- ./my-program, and then: weft report\n"
-            "weft COMMAND --help describes a command; weft --version gives the version.\n");
+  out.Write(
+      "Usage: weft COMMAND [OPTION...]\n\nA profiler for Linux programs as they were shipped.\n\n");
+  for (const Subcommand& command : kSubcommands)
+    out.Print("  {:<8} {}\n", command.name, command.summary);
+  out.Write(
+      "\nTo begin: weft record -- ./my-program, and then: weft report\n"
+      "weft COMMAND --help describes a command; weft --version gives the version.\n");
 }
 
 Result<int> Dispatch(Words words) {
@@ -52,7 +55,8 @@ Result<int> Dispatch(Words words) {
   } else if (words.empty() || name == "--help" || name == "-h" || name == "help") {
     PrintOverview(out);
   } else {
-    return Misuse("unknown command '{}'{}; weft --help lists the commands", name, SuggestNearest(name, names));
+    return Misuse("unknown command '{}'{}; weft --help lists the commands", name,
+                  SuggestNearest(name, names));
   }
   WEFT_TRY(out.Finish());
   return words.empty() ? kMisused : 0;

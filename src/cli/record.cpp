@@ -13,17 +13,20 @@ namespace weft {
 namespace {
 
 constexpr Usage kUsage = {
-    .synopsis = "record [OPTION...] -- CMD [ARG...]\n"
-                "       weft record [OPTION...] -p PID | -t TID | --cgroup PATH | -a",
-    .description = "Samples whole stacks into a file that weft report reads. Exits with the "
-                   "command's status,\nor with 125 if weft itself fails.",
+    .synopsis =
+        "record [OPTION...] -- CMD [ARG...]\n"
+        "       weft record [OPTION...] -p PID | -t TID | --cgroup PATH | -a",
+    .description =
+        "Samples whole stacks into a file that weft report reads. Exits with the "
+        "command's status,\nor with 125 if weft itself fails.",
     .most_operands = SIZE_MAX,
     .operands = Options::Operands::kEndOptions};
 
 class TerminalObserver final : public RecordObserver {
  public:
   TerminalObserver(bool launches, bool quiet)
-      : line_(launches ? StatusLine::Place::kLastRow : StatusLine::Place::kAtCursor, 200 * kMillisecond),
+      : line_(launches ? StatusLine::Place::kLastRow : StatusLine::Place::kAtCursor,
+              200 * kMillisecond),
         quiet_(quiet) {}
 
   void Notice(std::string_view message) override {
@@ -39,7 +42,8 @@ class TerminalObserver final : public RecordObserver {
     if (quiet_ || !line_.Due()) return;
     std::string lost;
     for (const Gap& gap : gaps) {
-      if (gap.kind == gap_kind::kLostSamples) lost = fmt::format(", {} lost", FormatCount(gap.count));
+      if (gap.kind == gap_kind::kLostSamples)
+        lost = fmt::format(", {} lost", FormatCount(gap.count));
     }
     line_.Show(fmt::format("weft: recording {:.1f} s, {}{}, {}",
                            static_cast<double>(status.elapsed_ns) / kSecond,
@@ -58,12 +62,14 @@ class TerminalObserver final : public RecordObserver {
 };
 
 void PrintSummary(const RecordRequest& request, const RecordResult& result) {
-  Tell(fmt::format("wrote {}: {} in {}, {}", request.output_path, Plural(result.status.events, "sample"),
-                   FormatDuration(result.status.elapsed_ns), FormatSize(result.status.file_bytes)));
+  Tell(fmt::format("wrote {}: {} in {}, {}", request.output_path,
+                   Plural(result.status.events, "sample"), FormatDuration(result.status.elapsed_ns),
+                   FormatSize(result.status.file_bytes)));
   Printer err(STDERR_FILENO);
   PrintGapsAndFilters(err, result.gaps, result.filters, GapDetail::kLargestOfEachKind);
   Words next = {"weft", "report"};
-  if (request.output_path != kDefaultRecording) next.insert(next.end(), {"-i", request.output_path});
+  if (request.output_path != kDefaultRecording)
+    next.insert(next.end(), {"-i", request.output_path});
   err.Print("Next: {}\n", err.Styled(Style::kBold, Printable(ShellWords(next))));
 }
 
@@ -87,7 +93,8 @@ Result<int> RunRecord(const Words& words) {
   target.Declare(options);
   for (const auto& source : sources) source->DeclareOptions(options);
   options.Heading("Recording");
-  options.Text("-o,--output", "FILE", "where to record (default: weft.data; the last becomes FILE.old)",
+  options.Text("-o,--output", "FILE",
+               "where to record (default: weft.data; the last becomes FILE.old)",
                request.output_path);
   options.Flag("--append", "add a run to the recording that is there", request.append);
   options.Parsed("--duration", "D", "stop after this long, as in 10s, and leave the target running",

@@ -11,8 +11,9 @@ namespace {
 
 constexpr Usage kUsage = {
     .synopsis = "report [-i FILE] [OPTION...]",
-    .description = "Shows where the time went. Self is the share spent in a function itself, and "
-                   "Total adds its callees.",
+    .description =
+        "Shows where the time went. Self is the share spent in a function itself, and "
+        "Total adds its callees.",
     .most_operands = 1};
 
 Result<double> ParsePercent(std::string_view text) {
@@ -34,10 +35,12 @@ Result<int> RunReport(const Words& words) {
   bool no_pager = false;
   Options options;
   input.DeclareFile(options);
-  options.Parsed("-s,--by,--sort", "KEY", "function (default), module, line, thread, process or cpu",
-                 request.grouping, ParseGrouping);
+  options.Parsed("-s,--by,--sort", "KEY",
+                 "function (default), module, line, thread, process or cpu", request.grouping,
+                 ParseGrouping);
   options.Flag("--tree", "show the call tree, from the roots down", request.tree);
-  options.Parsed("--callers", "PATTERN", "show who calls these functions", request.callers, Pattern::Parse);
+  options.Parsed("--callers", "PATTERN", "show who calls these functions", request.callers,
+                 Pattern::Parse);
   options.Parsed("--limit", "N", "show no more than N rows", limit,
                  [](std::string_view text) { return ParseCount(text, 1, UINT32_MAX); });
   options.Parsed("--min-percent", "P", "hide what is smaller (default: 0, and 0.5 in trees)",
@@ -48,14 +51,16 @@ Result<int> RunReport(const Words& words) {
   WEFT_ASSIGN(const std::optional<Words> operands, ParseCommandLine(options, words, kUsage));
   if (!operands) return 0;
   if (request.tree + request.callers.has_value() + (request.grouping != Grouping::kFunction) > 1) {
-    return Misuse("--tree, --callers and --by are different views; give one, and narrow it with "
-                  "filters such as --tid");
+    return Misuse(
+        "--tree, --callers and --by are different views; give one, and narrow it with "
+        "filters such as --tid");
   }
 
   WEFT_TRY(input.Open(*operands));
   request.with_inlined = input.with_inlined();
   WEFT_ASSIGN(const Report report, MakeReport(request, input.catalog(), input.ReadProfile()));
-  const ReportContext context{input.reader(), input.event(), input.filters().Describe(), limit, min_percent};
+  const ReportContext context{input.reader(), input.event(), input.filters().Describe(), limit,
+                              min_percent};
   Printer out(STDOUT_FILENO);
   if (!json && !no_pager) out.UsePager();
   (json ? WriteReportJson : PrintReport)(out, report, context);

@@ -35,7 +35,8 @@ std::pair<FrameId, bool> CatalogBuilder::InternFrame(ModuleId module, uint64_t o
 }
 
 StackId CatalogBuilder::InternStack(StackId caller, FrameId frame) {
-  const auto [entry, added] = stack_ids_.try_emplace((uint64_t{Index(caller)} << 32) | Index(frame));
+  const auto [entry, added] =
+      stack_ids_.try_emplace((uint64_t{Index(caller)} << 32) | Index(frame));
   if (added) entry->second = catalog_.stacks.Add({.caller = caller, .frame = frame});
   return entry->second;
 }

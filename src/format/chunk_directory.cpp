@@ -77,7 +77,8 @@ uint64_t ChunkDirectory::StrayBytes() const {
 
 ChunkDirectory ReadChunkDirectory(int fd) {
   const uint64_t file_size = FileSize(fd);
-  if (auto indexed = ReadIndex(fd, file_size)) return {.chunks = *std::move(indexed), .closed = true};
+  if (auto indexed = ReadIndex(fd, file_size))
+    return {.chunks = *std::move(indexed), .closed = true};
   return {.chunks = WalkChunks(fd, file_size), .closed = false};
 }
 

@@ -82,7 +82,8 @@ inline EventKind SampleKind(std::string name, std::string unit, std::string rate
 
 // How much of its event a sample stands for.
 inline uint64_t SampleWeight(const Event& sample) {
-  const auto* period = sample.values.empty() ? nullptr : std::get_if<uint64_t>(sample.values.data());
+  const auto* period =
+      sample.values.empty() ? nullptr : std::get_if<uint64_t>(sample.values.data());
   return period != nullptr ? *period : 1;
 }
 

@@ -59,7 +59,8 @@ absl::flat_hash_map<uint64_t, KindColumns> ReadFieldColumns(ByteCursor& in,
     const uint64_t id = in.Varint();
     KindColumns columns{.kind = stream.kind(id)};
     const size_t field_count = in.Count();
-    if (columns.kind == KindId{} || field_count != stream.catalog().kinds[columns.kind].fields.size()) {
+    if (columns.kind == KindId{} ||
+        field_count != stream.catalog().kinds[columns.kind].fields.size()) {
       in.Fail();
       break;
     }

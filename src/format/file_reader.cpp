@@ -135,7 +135,8 @@ class FileReader final : public Reader {
           Run{.start_monotonic_ns = any_time ? stream.seen.from_ns : 0});
       const uint64_t origin = (info_.runs.empty() ? run : info_.runs.front()).start_monotonic_ns;
       stream.start_monotonic_ns = run.start_monotonic_ns;
-      stream.start_ns = std::max(end_ns, run.start_monotonic_ns - std::min(origin, run.start_monotonic_ns));
+      stream.start_ns =
+          std::max(end_ns, run.start_monotonic_ns - std::min(origin, run.start_monotonic_ns));
       run.duration_ns =
           std::max(run.duration_ns, stream.RecordingTime(stream.seen.to_ns) - stream.start_ns);
       end_ns = stream.start_ns + run.duration_ns;
@@ -199,8 +200,10 @@ Result<std::unique_ptr<Reader>> OpenRecording(const std::string& path) {
         return Failure("{} does not exist; make it with weft record, or name another file with -i",
                        path);
       case EACCES:
-        return Failure("cannot read {}: {}; a recording is private to the user who made it, so "
-                       "read it as that user, or chown it", path, ErrnoText());
+        return Failure(
+            "cannot read {}: {}; a recording is private to the user who made it, so "
+            "read it as that user, or chown it",
+            path, ErrnoText());
       case EISDIR:
       case EINVAL: return Failure("{} is not a regular file; name a recording on disk", path);
       default: return Failure("cannot read {}: {}; name another file with -i", path, ErrnoText());

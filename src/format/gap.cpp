@@ -6,7 +6,8 @@ namespace weft {
 
 void GapList::Add(const Gap& gap) {
   if (gap.count == 0) return;
-  const auto [position, added] = positions_.try_emplace({gap.kind, gap.detail, gap.tid}, gaps_.size());
+  const auto [position, added] =
+      positions_.try_emplace({gap.kind, gap.detail, gap.tid}, gaps_.size());
   if (added) {
     gaps_.push_back(gap);
     return;

@@ -106,7 +106,8 @@ void StreamDecoder::ReadRun(ByteCursor& in) {
 void StreamDecoder::ReadKind(uint64_t id, ByteCursor& in) {
   EventKind kind{std::string(in.String()), std::string(in.String())};
   for (size_t left = in.Count(); left > 0 && in.ok(); --left) {
-    kind.fields.push_back({std::string(in.String()), in.Fixed<FieldType>(), (in.Varint() & 1) != 0});
+    kind.fields.push_back(
+        {std::string(in.String()), in.Fixed<FieldType>(), (in.Varint() & 1) != 0});
   }
   for (size_t left = in.Count(); left > 0 && in.ok(); --left) {
     std::string& value = kind.attributes[std::string(in.String())];
@@ -128,13 +129,15 @@ void StreamDecoder::ReadKind(uint64_t id, ByteCursor& in) {
 void StreamDecoder::ReadLines(uint64_t id, ByteCursor& in) {
   std::vector<SourceLine> lines;
   for (size_t left = in.Count(); left > 0 && in.ok(); --left) {
-    lines.push_back({ReadFunction(in), strings_.Get(in.Varint()), static_cast<uint32_t>(in.Varint())});
+    lines.push_back(
+        {ReadFunction(in), strings_.Get(in.Varint()), static_cast<uint32_t>(in.Varint())});
   }
   if (Frame* frame = DefinedFrame(id); frame != nullptr && in.ok()) frame->lines = std::move(lines);
 }
 
 void StreamDecoder::ReadGap(ByteCursor& in) {
-  Gap gap{std::string(in.String()), in.Varint(), std::string(in.String()), std::string(in.String())};
+  Gap gap{std::string(in.String()), in.Varint(), std::string(in.String()),
+          std::string(in.String())};
   const uint64_t present = in.Varint();
   if ((present & 1) != 0) gap.tid = static_cast<int>(in.Varint());
   if ((present & 2) != 0) gap.time = TimeRange{in.Varint(), in.Varint()};

@@ -25,7 +25,8 @@ size_t TakeColumns(std::string_view& text) {
 
 std::string WithoutAbiMarks(std::string name) {
   for (const std::string_view mark : {"[abi:cxx11]", "__cxx11::"}) {
-    for (size_t at = 0; (at = name.find(mark, at)) != std::string::npos;) name.erase(at, mark.size());
+    for (size_t at = 0; (at = name.find(mark, at)) != std::string::npos;)
+      name.erase(at, mark.size());
   }
   return name;
 }

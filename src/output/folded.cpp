@@ -18,7 +18,8 @@ std::string FoldedName(std::string_view name) {
 
 }  // namespace
 
-void PrintFolded(Printer& out, const Catalog& catalog, const Profile& profile, FoldedOptions options) {
+void PrintFolded(Printer& out, const Catalog& catalog, const Profile& profile,
+                 FoldedOptions options) {
   const Labels labels(catalog, Labels::By::kFunction, options.with_inlined);
   const CallTree tree(catalog, labels, profile);
   std::vector<std::string> names(labels.size());
@@ -30,7 +31,8 @@ void PrintFolded(Printer& out, const Catalog& catalog, const Profile& profile, F
   for (const auto& [key, cost] : profile.by_task_and_stack) {
     std::string line = FoldedName(catalog.tasks[key.first].name);
     std::ranges::replace(line, ' ', '_');
-    for (uint32_t node = tree.NodeOf(key.second); node != CallTree::kRoot; node = tree[node].parent) {
+    for (uint32_t node = tree.NodeOf(key.second); node != CallTree::kRoot;
+         node = tree[node].parent) {
       path.push_back(tree[node].label);
     }
     for (; !path.empty(); path.pop_back()) line.append(";").append(names[path.back()]);

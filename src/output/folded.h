@@ -11,6 +11,7 @@ struct FoldedOptions {
 };
 
 // FlameGraph's input: "thread;outermost;...;innermost COUNT", sorted.
-void PrintFolded(Printer& out, const Catalog& catalog, const Profile& profile, FoldedOptions options);
+void PrintFolded(Printer& out, const Catalog& catalog, const Profile& profile,
+                 FoldedOptions options);
 
 }  // namespace weft

@@ -34,7 +34,8 @@ std::string Counted(const Gap& gap) {
 
 void PrintKind(Printer& out, std::span<const Gap> gaps, GapDetail detail) {
   out.Print("  {}\n", out.Styled(Style::kWarning, Printable(gaps.front().kind)));
-  const size_t shown = detail == GapDetail::kAll ? gaps.size() : std::min(gaps.size(), kShownOfEachKind);
+  const size_t shown =
+      detail == GapDetail::kAll ? gaps.size() : std::min(gaps.size(), kShownOfEachKind);
   for (size_t i = 0; i < shown; ++i) {
     const Gap& gap = gaps[i];
     PrintIndented(out, Style::kPlain, Counted(gap));
@@ -43,7 +44,8 @@ void PrintKind(Printer& out, std::span<const Gap> gaps, GapDetail detail) {
     }
   }
   if (shown < gaps.size()) {
-    PrintIndented(out, Style::kDim, fmt::format("and {} more, which weft info lists", gaps.size() - shown));
+    PrintIndented(out, Style::kDim,
+                  fmt::format("and {} more, which weft info lists", gaps.size() - shown));
   }
 }
 
@@ -72,7 +74,8 @@ void PrintGapsAndFilters(Printer& out, const std::vector<Gap>& gaps,
     return std::tie(a.kind, b.count) < std::tie(b.kind, a.count);
   });
   for (auto first = sorted.begin(); first != sorted.end();) {
-    const auto last = std::find_if(first, sorted.end(), [&](const Gap& g) { return g.kind != first->kind; });
+    const auto last =
+        std::find_if(first, sorted.end(), [&](const Gap& g) { return g.kind != first->kind; });
     PrintKind(out, {first, last}, detail);
     first = last;
   }

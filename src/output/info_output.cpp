@@ -81,8 +81,10 @@ void PrintInfo(Printer& out, const Reader& reader, const std::vector<uint64_t>& 
                            info.format_version, info.complete ? "complete" : "incomplete"));
   for (const Run& run : info.runs) {
     line("Run", run.target);
-    line("", fmt::format("{} from {}", FormatDuration(run.duration_ns), WallClock(run.start_wall_ns)));
-    line("", fmt::format("on {}: Linux {}, {}, weft {}", run.host, run.kernel, run.machine, run.weft_version));
+    line("",
+         fmt::format("{} from {}", FormatDuration(run.duration_ns), WallClock(run.start_wall_ns)));
+    line("", fmt::format("on {}: Linux {}, {}, weft {}", run.host, run.kernel, run.machine,
+                         run.weft_version));
     line("", "weft record " + ShellWords(run.arguments));
   }
   for (uint32_t id = 1; id < catalog.kinds.size(); ++id) {
@@ -97,7 +99,8 @@ void PrintInfo(Printer& out, const Reader& reader, const std::vector<uint64_t>& 
     const Process& process = catalog.processes[ProcessId{id}];
     line(id == 1 ? "Processes" : "",
          fmt::format("{} {}", process.pid,
-                     process.argv.empty() ? process.name + " (arguments unknown)" : ShellWords(process.argv)));
+                     process.argv.empty() ? process.name + " (arguments unknown)"
+                                          : ShellWords(process.argv)));
   }
   std::string_view title = "Modules";
   for (const Module* module : SeenModules(catalog)) {

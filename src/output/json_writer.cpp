@@ -80,7 +80,8 @@ void JsonWriter::FieldValue(const Field& field, const Value& value) {
   if (number == nullptr) return Null();
   if (field.type == FieldType::kBool) return Bool(*number != 0);
   if (field.type == FieldType::kPointer) return String(fmt::format("{:#x}", *number));
-  return *number <= uint64_t{kLargestExactInteger} ? Number(*number) : String(std::to_string(*number));
+  return *number <= uint64_t{kLargestExactInteger} ? Number(*number)
+                                                   : String(std::to_string(*number));
 }
 
 }  // namespace weft

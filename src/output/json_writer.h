@@ -10,7 +10,8 @@
 
 namespace weft {
 
-// Writes JSON as it goes. Any bytes give valid JSON, with no character in it that steers a terminal.
+// Writes JSON as it goes. Any bytes give valid JSON, with no character in it that steers a
+// terminal.
 class JsonWriter {
  public:
   explicit JsonWriter(Printer& out) : out_(out) {}

@@ -32,7 +32,8 @@ bool IsInstalled(std::string_view command) {
 std::optional<TerminalSize> SizeOfTerminal(int fd) {
   if (isatty(fd) == 0) return std::nullopt;
   winsize size{};
-  if (ioctl(fd, TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || size.ws_row == 0) return TerminalSize{};
+  if (ioctl(fd, TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || size.ws_row == 0)
+    return TerminalSize{};
   return TerminalSize{size.ws_col, size.ws_row};
 }
 
@@ -45,7 +46,8 @@ Printer::Printer(int fd)
 
 void Printer::UsePager() {
   const std::string_view fallback = IsSmartTerminal(fd_) && Environment("TERM") ? "less" : "";
-  const std::string pager(Environment("WEFT_PAGER").value_or(Environment("PAGER").value_or(fallback)));
+  const std::string pager(
+      Environment("WEFT_PAGER").value_or(Environment("PAGER").value_or(fallback)));
   if (!width_ || Trim(pager).empty() || !IsInstalled(pager)) return;
   // Quit if it fits one screen, show colour, and leave the text there.
   setenv("LESS", "FRX", 0);

@@ -67,7 +67,8 @@ void WriteTree(JsonWriter& json, const Report& report) {
 void WriteReportJson(Printer& out, const Report& report, const ReportContext& context) {
   JsonWriter json(out);
   json.BeginObject();
-  if (context.event != KindId{}) json.Key("event").String(context.reader.catalog().kinds[context.event].name);
+  if (context.event != KindId{})
+    json.Key("event").String(context.reader.catalog().kinds[context.event].name);
   WriteCost(json, "", report.total);
   json.Key("complete").Bool(context.reader.info().complete);
   WriteGapsAndFilters(json, context.reader.info());

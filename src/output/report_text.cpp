@@ -68,7 +68,8 @@ class ReportPrinter {
  private:
   void PrintLine(Style style, std::string_view text) {
     const std::string printable = Printable(text);
-    out_.Print("{}\n", out_.Styled(style, out_.width() ? Elide(printable, *out_.width()) : printable));
+    out_.Print("{}\n",
+               out_.Styled(style, out_.width() ? Elide(printable, *out_.width()) : printable));
   }
 
   void PrintHeading() {
@@ -76,18 +77,20 @@ class ReportPrinter {
     const EventKind& kind = context_.reader.catalog().kinds[context_.event];
     if (!info.runs.empty()) {
       const size_t others = info.runs.size() - 1;
-      PrintLine(Style::kBold, info.runs.front().target + (others > 0 ? ", and " + Plural(others, "more run") : ""));
+      PrintLine(Style::kBold, info.runs.front().target +
+                                  (others > 0 ? ", and " + Plural(others, "more run") : ""));
     }
     const auto attribute = [&](const std::string& key) {
       return kind.attributes.contains(key) ? kind.attributes.at(key) : "";
     };
     const std::string rate = attribute("rate");
     const uint64_t weight = report_.total.weight;
-    PrintLine(Style::kPlain,
-              fmt::format("{} of {}{}: {}", Plural(report_.total.samples, "sample"),
-                          kind.name.empty() ? "nothing" : kind.name, rate.empty() ? "" : " at " + rate,
-                          attribute("unit") == "ns" ? FormatDuration(weight) + " of CPU time"
-                                                    : Plural(weight, "event")));
+    PrintLine(
+        Style::kPlain,
+        fmt::format("{} of {}{}: {}", Plural(report_.total.samples, "sample"),
+                    kind.name.empty() ? "nothing" : kind.name, rate.empty() ? "" : " at " + rate,
+                    attribute("unit") == "ns" ? FormatDuration(weight) + " of CPU time"
+                                              : Plural(weight, "event")));
     if (!context_.filters.empty()) {
       PrintLine(Style::kPlain, fmt::format("Showing only: {}", fmt::join(context_.filters, "; ")));
     }
@@ -97,8 +100,9 @@ class ReportPrinter {
       PrintLine(Style::kDim, fmt::format("Also recorded, for -e: {}", fmt::join(others, ", ")));
     }
     if (const size_t gaps = info.gaps.gaps().size(); gaps > 0) {
-      PrintLine(Style::kWarning, fmt::format("{}{}, listed at the end",
-                                             info.complete ? "" : "Incomplete, with ", Plural(gaps, "gap")));
+      PrintLine(Style::kWarning,
+                fmt::format("{}{}, listed at the end", info.complete ? "" : "Incomplete, with ",
+                            Plural(gaps, "gap")));
     }
     out_.Write("\n");
   }
@@ -139,8 +143,8 @@ class ReportPrinter {
     }
     place_width = std::min(place_width, out_.width().value_or(160) / 4);
 
-    const std::string titles = fmt::format("{:>7} {:>7} {:>9}  {:<{}}  ", "Self", "Total", "Samples",
-                                           PlaceTitle(grouping), place_width);
+    const std::string titles = fmt::format("{:>7} {:>7} {:>9}  {:<{}}  ", "Self", "Total",
+                                           "Samples", PlaceTitle(grouping), place_width);
     const std::string heading = titles + std::string(NameTitle(grouping));
     PrintLine(Style::kBold, heading.substr(0, heading.find_last_not_of(' ') + 1));
     for (const Row* row : rows) {
@@ -155,7 +159,8 @@ class ReportPrinter {
                  name.empty() ? place : PadRight(place, place_width) + "  ", name);
     }
     if (rows.size() < all_rows.size()) {
-      PrintLine(Style::kDim, fmt::format("{} not shown", Plural(all_rows.size() - rows.size(), "more row")));
+      PrintLine(Style::kDim,
+                fmt::format("{} not shown", Plural(all_rows.size() - rows.size(), "more row")));
     }
   }
 
@@ -168,7 +173,8 @@ class ReportPrinter {
       // The callers of a small function are wanted just as much.
       uint32_t top = id;
       while (callers && tree[top].parent != CallTree::kRoot) top = tree[top].parent;
-      return Percent(tree[id].total) >= min_percent * (callers ? Percent(tree[top].total) / 100 : 1);
+      return Percent(tree[id].total) >=
+             min_percent * (callers ? Percent(tree[top].total) / 100 : 1);
     };
     PrintLine(Style::kBold, callers ? "  Total    Samples  Function, then its callers"
                                     : "  Total    Self  Function, then its callees");
@@ -180,8 +186,9 @@ class ReportPrinter {
           const std::vector<uint32_t>& siblings = tree[tree[id].parent].children;
           const auto next = std::ranges::find(siblings, id) + 1;
           const bool last = next == siblings.end() || !shown(*next);
-          const bool branches = tree[id].parent != CallTree::kRoot &&
-                                (siblings.size() > 1 || (!callers && tree[tree[id].parent].self.samples > 0));
+          const bool branches =
+              tree[id].parent != CallTree::kRoot &&
+              (siblings.size() > 1 || (!callers && tree[tree[id].parent].self.samples > 0));
           const std::string stem = stems.back();
           stems.push_back(branches ? stem + (last ? "  " : "│ ") : stem);
           if (!shown(id) || printed == context_.limit) {
@@ -195,8 +202,9 @@ class ReportPrinter {
         },
         [&](uint32_t) { stems.pop_back(); });
     if (hidden > 0) {
-      PrintLine(Style::kDim, fmt::format("{} {} not shown; see --min-percent (now {})", FormatCount(hidden),
-                                         hidden == 1 ? "small branch is" : "small branches are", min_percent));
+      PrintLine(Style::kDim,
+                fmt::format("{} {} not shown; see --min-percent (now {})", FormatCount(hidden),
+                            hidden == 1 ? "small branch is" : "small branches are", min_percent));
     }
   }
 
@@ -205,8 +213,8 @@ class ReportPrinter {
     if (out_.width()) stem = Elide(stem, *out_.width() / 2);
     std::string suffix = label.inlined ? " (inlined)" : "";
     if (!label.module_path.empty() && !label.inlined) suffix = "  " + ModuleName(label);
-    const std::string second = callers ? fmt::format("{:>10}", FormatCount(node.total.samples))
-                                       : PercentCell(node.self);
+    const std::string second =
+        callers ? fmt::format("{:>10}", FormatCount(node.total.samples)) : PercentCell(node.self);
     out_.Print("{} {}  {}{}\n", PercentCell(node.total), second, out_.Styled(Style::kDim, stem),
                NameCell(label.name, suffix, (callers ? 20 : 17) + DisplayWidth(stem)));
   }

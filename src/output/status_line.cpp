@@ -43,8 +43,14 @@ void StatusLine::Show(std::string_view text) {
   if (place_ == Place::kLastRow) {
     if (shown_row_ != size.rows) Hide();
     // Down and up again makes room if the cursor is on the last row; then scrolling is confined.
-    drawing = fmt::format("{}\x1b" "7\x1b[1;{}r\x1b[{};1H\x1b[0;7m{}\x1b[0m\x1b[K\x1b" "8",
-                          shown_row_ == 0 ? "\x1b" "D\x1bM" : "", size.rows - 1, size.rows, line);
+    drawing = fmt::format(
+        "{}\x1b"
+        "7\x1b[1;{}r\x1b[{};1H\x1b[0;7m{}\x1b[0m\x1b[K\x1b"
+        "8",
+        shown_row_ == 0 ? "\x1b"
+                          "D\x1bM"
+                        : "",
+        size.rows - 1, size.rows, line);
   }
   WriteAll(STDERR_FILENO, drawing);
   shown_row_ = size.rows;
@@ -56,9 +62,11 @@ void StatusLine::ShowProgress(std::string_view activity, double fraction) {
 
 void StatusLine::Hide() {
   if (shown_row_ == 0) return;
-  WriteAll(STDERR_FILENO, place_ == Place::kAtCursor
-                              ? "\r\x1b[K"
-                              : fmt::format("\x1b" "7\x1b[r\x1b[{};1H\x1b[K\x1b" "8", shown_row_));
+  WriteAll(STDERR_FILENO, place_ == Place::kAtCursor ? "\r\x1b[K"
+                                                     : fmt::format("\x1b"
+                                                                   "7\x1b[r\x1b[{};1H\x1b[K\x1b"
+                                                                   "8",
+                                                                   shown_row_));
   shown_row_ = 0;
 }
 

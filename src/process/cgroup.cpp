@@ -13,7 +13,7 @@ namespace weft {
 namespace {
 
 bool IsCgroup(const std::string& directory) {
-  struct statfs filesystem {};
+  struct statfs filesystem{};
   return statfs((directory + "/.").c_str(), &filesystem) == 0 &&
          (filesystem.f_type == CGROUP2_SUPER_MAGIC || filesystem.f_type == CGROUP_SUPER_MAGIC);
 }

@@ -31,7 +31,7 @@ Status CannotRun(const std::string& name, int error, bool file_exists) {
 
 // Zero, or why exec would refuse it.
 int CheckRunnable(const std::string& path) {
-  struct stat status {};
+  struct stat status{};
   if (stat(path.c_str(), &status) != 0) return errno == ENOTDIR ? ENOENT : errno;
   if (!S_ISREG(status.st_mode)) return S_ISDIR(status.st_mode) ? EISDIR : EACCES;
   return eaccess(path.c_str(), X_OK) == 0 ? 0 : errno;

@@ -11,7 +11,7 @@ class InheritedSignals {
     sigprocmask(SIG_SETMASK, nullptr, &mask_);
     sigemptyset(&ignored_);
     for (int number = 1; number < NSIG; ++number) {
-      struct sigaction action {};
+      struct sigaction action{};
       if (sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) {
         sigaddset(&ignored_, number);
       }

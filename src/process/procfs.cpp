@@ -37,7 +37,8 @@ std::vector<int> ListChildren(int pid, const std::vector<int>& threads) {
   std::vector<int> children;
   if (!kernel_lists_children) {
     for (const int other : ListProcesses()) {
-      if (ReadStatField(other, kParentField) == static_cast<uint64_t>(pid)) children.push_back(other);
+      if (ReadStatField(other, kParentField) == static_cast<uint64_t>(pid))
+        children.push_back(other);
     }
     return children;
   }
@@ -98,7 +99,9 @@ std::vector<CodeMapping> ReadCodeMappings(int tid) {
 }
 
 std::vector<CodeMapping> ParseCodeMappings(std::string_view maps) {
-  const auto hex = [](std::string_view text) { return ParseInteger<uint64_t>(text, 16).value_or(0); };
+  const auto hex = [](std::string_view text) {
+    return ParseInteger<uint64_t>(text, 16).value_or(0);
+  };
   std::vector<CodeMapping> mappings;
   for (std::string_view line : Split(maps, '\n')) {
     const std::string_view range = TakeWord(line);

@@ -15,8 +15,8 @@ struct CodeMapping {
   uint64_t end = 0;
   uint64_t file_offset = 0;
   std::string path;
-  uint64_t inode = 0;    // zero if not known
-  std::string build_id;  // empty if not known
+  uint64_t inode = 0;      // zero if not known
+  std::string build_id;    // empty if not known
   uint64_t mapped_ns = 0;  // CLOCK_MONOTONIC; zero if not known
 };
 

@@ -15,12 +15,12 @@ namespace {
 
 // Root may be recording in another user's directory, so that user's links are not followed.
 Result<std::string> FollowOwnLink(const std::string& path) {
-  struct stat link {};
+  struct stat link{};
   if (lstat(path.c_str(), &link) != 0 || !S_ISLNK(link.st_mode)) return path;
   if (link.st_uid != geteuid() && link.st_uid != 0) {
     return Failure("{} is another user's symbolic link; name the file itself with -o", path);
   }
-  struct stat file {};
+  struct stat file{};
   if (stat(path.c_str(), &file) == 0 && !S_ISREG(file.st_mode)) return path;
   std::error_code error;
   std::string resolved = std::filesystem::canonical(path, error);
@@ -44,7 +44,7 @@ Result<std::unique_ptr<OutputFile>> OutputFile::Prepare(const std::string& path,
   if (path == "-") return Misuse("stdout belongs to the command; name a file with -o");
   auto output = std::make_unique<OutputFile>();
   WEFT_ASSIGN(output->path_, FollowOwnLink(path));
-  struct stat status {};
+  struct stat status{};
   const bool exists = stat(output->path_.c_str(), &status) == 0;
   if (!exists && errno != ENOENT) return output->CannotWrite();
 
@@ -58,7 +58,8 @@ Result<std::unique_ptr<OutputFile>> OutputFile::Prepare(const std::string& path,
     return output;
   }
   if (exists && eaccess(output->path_.c_str(), W_OK) != 0) return output->CannotWrite();
-  WEFT_TRY(append && exists && status.st_size > 0 ? output->OpenToAppend(kinds) : output->OpenNew());
+  WEFT_TRY(append && exists && status.st_size > 0 ? output->OpenToAppend(kinds)
+                                                  : output->OpenNew());
   return output;
 }
 
@@ -72,18 +73,21 @@ Status OutputFile::CannotWrite() const {
 
 Status OutputFile::OpenNew() {
   // What would make Commit fail is found now, as by then the command is running.
-  struct stat old {};
+  struct stat old{};
   if (access(path_.c_str(), F_OK) == 0) {
-    struct stat directory {};
+    struct stat directory{};
     stat(DirectoryName(path_).c_str(), &directory);
-    const bool only_own = (directory.st_mode & S_ISVTX) != 0 && geteuid() != 0 && directory.st_uid != geteuid();
+    const bool only_own =
+        (directory.st_mode & S_ISVTX) != 0 && geteuid() != 0 && directory.st_uid != geteuid();
     for (const std::string& name : {path_, path_ + ".old"}) {
       const bool blocked = lstat(name.c_str(), &old) == 0
                                ? S_ISDIR(old.st_mode) || (only_own && old.st_uid != geteuid())
                                : errno != ENOENT;
       if (blocked) {
-        return Failure("cannot keep the last recording as {0}.old, since {1} cannot be replaced; "
-                       "remove it, or choose another file with -o", path_, name);
+        return Failure(
+            "cannot keep the last recording as {0}.old, since {1} cannot be replaced; "
+            "remove it, or choose another file with -o",
+            path_, name);
       }
     }
   }
@@ -100,15 +104,18 @@ Status OutputFile::OpenToAppend(const std::vector<EventKind>& kinds) {
   fd_.Reset(open(path_.c_str(), O_RDWR | O_APPEND | O_CLOEXEC | O_NOFOLLOW));
   if (!fd_) return CannotWrite();
   if (flock(fd(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    return Failure("another weft is still recording to {}; wait for it, or choose another file "
-                   "with -o", path_);
+    return Failure(
+        "another weft is still recording to {}; wait for it, or choose another file "
+        "with -o",
+        path_);
   }
   WEFT_ASSIGN(const std::unique_ptr<Reader> reader, OpenRecording(path_));
   const std::set<std::string> earlier = SampledEvents(reader->catalog().kinds);
   if (const auto wanted = SampledEvents(kinds); !earlier.empty() && earlier != wanted) {
-    return Failure("cannot append: {} has samples of {}, and this run would have {}; give -e {}, or "
-                   "choose another file with -o", path_, fmt::join(earlier, ", "),
-                   fmt::join(wanted, ", "), fmt::join(earlier, ","));
+    return Failure(
+        "cannot append: {} has samples of {}, and this run would have {}; give -e {}, or "
+        "choose another file with -o",
+        path_, fmt::join(earlier, ", "), fmt::join(wanted, ", "), fmt::join(earlier, ","));
   }
   existing_ = ReadChunkDirectory(fd());
   return Ok();
@@ -119,7 +126,7 @@ Status OutputFile::Commit() {
   if (appending_ && ftruncate(fd(), static_cast<off_t>(existing_.end())) != 0) return CannotWrite();
   if (temporary_path_.empty()) return Ok();
   // An empty file, such as mktemp makes, is not worth the older recording that it would displace.
-  struct stat last {};
+  struct stat last{};
   if (stat(path_.c_str(), &last) == 0 && last.st_size > 0 &&
       rename(path_.c_str(), (path_ + ".old").c_str()) != 0) {
     return CannotWrite();

@@ -37,8 +37,8 @@ class Recorder {
 
  private:
   Status Prepare() {
-    WEFT_ASSIGN(supervisor_, Supervisor::Start(request_.target.command,
-                                               [this] { observer_.BeforeSuspend(); }));
+    WEFT_ASSIGN(supervisor_,
+                Supervisor::Start(request_.target.command, [this] { observer_.BeforeSuspend(); }));
     Target target = request_.target;
     if (const Command* command = supervisor_->command()) target.ids = {command->pid()};
     std::vector<EventKind> kinds;
@@ -66,7 +66,8 @@ class Recorder {
                                                      .target = request_.target.Describe(),
                                                      .arguments = request_.arguments,
                                                      .filters = filters_});
-    for (Source* source : request_.sources) WEFT_TRY(committed_.emplace_back(source)->Commit(*writer_));
+    for (Source* source : request_.sources)
+      WEFT_TRY(committed_.emplace_back(source)->Commit(*writer_));
     if (Command* command = supervisor_->command()) return command->Release();
     return Ok();
   }
@@ -75,14 +76,16 @@ class Recorder {
     const bool attached = supervisor_->command() == nullptr;
     observer_.Notice(fmt::format("{}{}", fmt::join(summaries_, ", "),
                                  attached && !request_.duration_ns ? "; Ctrl-C stops" : ""));
-    const uint64_t deadline_ns = request_.duration_ns ? NowNs() + *request_.duration_ns : UINT64_MAX;
+    const uint64_t deadline_ns =
+        request_.duration_ns ? NowNs() + *request_.duration_ns : UINT64_MAX;
     std::vector<pollfd> watched = {{.fd = supervisor_->wake_descriptor(), .events = POLLIN}};
     for (const Source* source : committed_) {
       watched.push_back({.fd = source->WakeDescriptor(), .events = POLLIN});
     }
     for (uint64_t now_ns = NowNs(); now_ns < deadline_ns && failure_.ok(); now_ns = NowNs()) {
       const uint64_t left_ms = ((deadline_ns - now_ns) / kMillisecond) + 1;
-      poll(watched.data(), watched.size(), static_cast<int>(std::min<uint64_t>(left_ms, kLongestWaitMs)));
+      poll(watched.data(), watched.size(),
+           static_cast<int>(std::min<uint64_t>(left_ms, kLongestWaitMs)));
       supervisor_->Service();
       if (supervisor_->EndRequested() || TargetEnded()) return;
       uint64_t watermark_ns = UINT64_MAX;
@@ -98,10 +101,12 @@ class Recorder {
     if (std::ranges::all_of(committed_, &Source::TargetGone)) return true;
     if (const std::optional<int> status = supervisor_->command_status()) {
       if (!command_ended_ns_) command_ended_ns_ = NowNs();
-      if (NowNs() - *command_ended_ns_ > kLingerNotice && !std::exchange(told_of_lingering_, true)) {
+      if (NowNs() - *command_ended_ns_ > kLingerNotice &&
+          !std::exchange(told_of_lingering_, true)) {
         observer_.Notice(fmt::format(
             "{} has ended with status {}, but its descendants are still running; recording until "
-            "they end, or until Ctrl-C", request_.target.command.front(), *status));
+            "they end, or until Ctrl-C",
+            request_.target.command.front(), *status));
       }
     }
     return false;
@@ -135,7 +140,8 @@ class Recorder {
       observer_.Notice(fmt::format("leaving {} running as pid {}", request_.target.command.front(),
                                    supervisor_->command()->pid()));
     }
-    RecordResult result{!failure_.ok(), supervisor_->command_status(), StatusAt(end_ns), writer_->gaps(), filters_};
+    RecordResult result{!failure_.ok(), supervisor_->command_status(), StatusAt(end_ns),
+                        writer_->gaps(), filters_};
     result.status.events = writer_->event_count();
     return result;
   }
@@ -154,7 +160,8 @@ class Recorder {
   // Whoever started weft is waiting for the command, recorded or not.
   void AwaitCommand() {
     if (!supervisor_->CommandIsRunning()) return;
-    observer_.Notice(fmt::format("the recording ends here, and {} runs on", request_.target.command.front()));
+    observer_.Notice(
+        fmt::format("the recording ends here, and {} runs on", request_.target.command.front()));
     pollfd watched{.fd = supervisor_->wake_descriptor(), .events = POLLIN};
     while (supervisor_->CommandIsRunning() && !supervisor_->EndRequested()) {
       poll(&watched, 1, kLongestWaitMs);

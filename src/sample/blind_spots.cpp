@@ -19,7 +19,8 @@ Gap LostSamplesGap(uint64_t count, uint64_t ring_size) {
 }
 
 std::vector<Gap> FindBlindSpots(const SamplingPlan& plan, uint64_t ring_size,
-                                const SamplingTally& tally, const std::vector<EventTotals>& totals) {
+                                const SamplingTally& tally,
+                                const std::vector<EventTotals>& totals) {
   GapList gaps;
   // A ring that is still full at the end has had no room to report its losses.
   uint64_t lost = 0;
@@ -41,7 +42,8 @@ std::vector<Gap> FindBlindSpots(const SamplingPlan& plan, uint64_t ring_size,
     if (plan.events[i].IsSoftware() || idle_ns < cpu_ns / 50) continue;
     gaps.Add({.kind = gap_kind::kMultiplexed,
               .count = idle_ns / kMillisecond,
-              .detail = fmt::format("ms of CPU time passed while {} had no counter", plan.events[i].name),
+              .detail =
+                  fmt::format("ms of CPU time passed while {} had no counter", plan.events[i].name),
               .remedy = "sample fewer hardware events at once, and stop other profilers"});
   }
   if (plan.kernel_denied) {

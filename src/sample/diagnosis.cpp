@@ -25,11 +25,13 @@ Finding FromError(std::string feature, const Status& status) {
 
 Finding CheckCounters(const SamplingMachine& machine) {
   const CounterState state = machine.probe(*ParseEvent("cycles"));
-  if (state == CounterState::kBusy) return FromError("hardware counters", ExplainOpenFailure(EBUSY, "cycles"));
-  return Check("hardware counters", state == CounterState::kCounts, "weft samples cycles",
-               "there is no PMU, so weft samples cpu-clock, a timer",
-               "none is needed for profiles of time; for cache and branch events, use bare metal or "
-               "have the hypervisor expose the PMU");
+  if (state == CounterState::kBusy)
+    return FromError("hardware counters", ExplainOpenFailure(EBUSY, "cycles"));
+  return Check(
+      "hardware counters", state == CounterState::kCounts, "weft samples cycles",
+      "there is no PMU, so weft samples cpu-clock, a timer",
+      "none is needed for profiles of time; for cache and branch events, use bare metal or "
+      "have the hypervisor expose the PMU");
 }
 
 Finding CheckBuffers(const SamplingMachine& machine) {
@@ -37,11 +39,12 @@ Finding CheckBuffers(const SamplingMachine& machine) {
       PlanSampling({.events = {"cpu-clock"}}, Target::Kind::kCommand, machine);
   const Result<RingSet> rings = plan.ok() ? OpenRings(plan->ring_size, false) : plan.status();
   if (!rings.ok()) return FromError("sample buffers", rings.status());
-  const std::string size = fmt::format("{} for each of {}", FormatSize(rings->size),
-                                       Plural(machine.cpu_count, "CPU"));
-  return Check("sample buffers", rings->size == plan->ring_size, size,
-               fmt::format("only {} may be locked, so samples may be lost under load", size),
-               fmt::format("run: sudo sysctl kernel.perf_event_mlock_kb={}", (plan->ring_size >> 10) + 4));
+  const std::string size =
+      fmt::format("{} for each of {}", FormatSize(rings->size), Plural(machine.cpu_count, "CPU"));
+  return Check(
+      "sample buffers", rings->size == plan->ring_size, size,
+      fmt::format("only {} may be locked, so samples may be lost under load", size),
+      fmt::format("run: sudo sysctl kernel.perf_event_mlock_kb={}", (plan->ring_size >> 10) + 4));
 }
 
 Finding CheckDescriptors(const SamplingMachine& machine) {
@@ -49,9 +52,11 @@ Finding CheckDescriptors(const SamplingMachine& machine) {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   const uint64_t threads = limit.rlim_max / machine.cpu_count;
-  const std::string detail = fmt::format("descriptors allow --pid on up to about {}", Plural(threads, "thread"));
+  const std::string detail =
+      fmt::format("descriptors allow --pid on up to about {}", Plural(threads, "thread"));
   return Check("many threads", threads >= kManyThreads, detail, detail,
-               fmt::format("raise the hard limit, as root: ulimit -Hn {}", 2 * kManyThreads * machine.cpu_count));
+               fmt::format("raise the hard limit, as root: ulimit -Hn {}",
+                           2 * kManyThreads * machine.cpu_count));
 }
 
 }  // namespace
@@ -80,7 +85,8 @@ std::vector<Finding> DiagnoseSampling() {
       Check("build ids", support.build_ids, "the kernel says which build each mapped file is",
             "mapped files are told apart by inode and time instead", "use Linux 5.12 or later"),
       Check("exact losses", support.lost_counts, "every lost sample is counted",
-            "samples lost in a recording's last moments may go uncounted", "use Linux 6.0 or later"),
+            "samples lost in a recording's last moments may go uncounted",
+            "use Linux 6.0 or later"),
   };
 }
 

@@ -25,7 +25,8 @@ constexpr uint32_t kSoftware = PERF_TYPE_SOFTWARE;
 constexpr auto kCommonEvents = std::to_array<CommonEvent>({
     {"cycles", "cpu-cycles", kHardware, PERF_COUNT_HW_CPU_CYCLES, "CPU cycles"},
     {"instructions", "", kHardware, PERF_COUNT_HW_INSTRUCTIONS, "instructions completed"},
-    {"cache-references", "", kHardware, PERF_COUNT_HW_CACHE_REFERENCES, "last-level cache accesses"},
+    {"cache-references", "", kHardware, PERF_COUNT_HW_CACHE_REFERENCES,
+     "last-level cache accesses"},
     {"cache-misses", "", kHardware, PERF_COUNT_HW_CACHE_MISSES, "last-level cache misses"},
     {"branches", "branch-instructions", kHardware, PERF_COUNT_HW_BRANCH_INSTRUCTIONS,
      "branches completed"},
@@ -39,11 +40,13 @@ constexpr auto kCommonEvents = std::to_array<CommonEvent>({
     {"cpu-clock", "", kSoftware, PERF_COUNT_SW_CPU_CLOCK, "CPU time, by a timer"},
     {"task-clock", "", kSoftware, PERF_COUNT_SW_TASK_CLOCK, "the thread's CPU time, by a timer"},
     {"page-faults", "faults", kSoftware, PERF_COUNT_SW_PAGE_FAULTS, "page faults"},
-    {"minor-faults", "", kSoftware, PERF_COUNT_SW_PAGE_FAULTS_MIN, "page faults served from memory"},
+    {"minor-faults", "", kSoftware, PERF_COUNT_SW_PAGE_FAULTS_MIN,
+     "page faults served from memory"},
     {"major-faults", "", kSoftware, PERF_COUNT_SW_PAGE_FAULTS_MAJ, "page faults that needed I/O"},
     {"context-switches", "cs", kSoftware, PERF_COUNT_SW_CONTEXT_SWITCHES, "switches off the CPU"},
     {"cpu-migrations", "migrations", kSoftware, PERF_COUNT_SW_CPU_MIGRATIONS, "moves between CPUs"},
-    {"alignment-faults", "", kSoftware, PERF_COUNT_SW_ALIGNMENT_FAULTS, "unaligned accesses fixed up"},
+    {"alignment-faults", "", kSoftware, PERF_COUNT_SW_ALIGNMENT_FAULTS,
+     "unaligned accesses fixed up"},
     {"emulation-faults", "", kSoftware, PERF_COUNT_SW_EMULATION_FAULTS, "instructions emulated"},
 });
 
@@ -55,7 +58,8 @@ std::optional<EventSpec> FindEvent(std::string_view name) {
     }
   }
   if (name.starts_with('r')) {
-    if (const auto code = ParseInteger<uint64_t>(name.substr(name.starts_with("r0x") ? 3 : 1), 16)) {
+    if (const auto code =
+            ParseInteger<uint64_t>(name.substr(name.starts_with("r0x") ? 3 : 1), 16)) {
       return EventSpec{.name = std::string(name), .type = PERF_TYPE_RAW, .config = *code};
     }
   }

@@ -50,7 +50,8 @@ struct KernelRecord {
   int pid = 0;  // of the thread that was running
   int tid = 0;
   uint32_t cpu = 0;
-  std::variant<RawSample, CodeMapping, NameRecord, ForkRecord, ExitRecord, ThrottleRecord, LostRecord>
+  std::variant<RawSample, CodeMapping, NameRecord, ForkRecord, ExitRecord, ThrottleRecord,
+               LostRecord>
       body;
 
   size_t MemorySize() const {

@@ -127,11 +127,13 @@ Status ExplainOpenFailure(int error, std::string_view what) {
     case EACCES:
     case EPERM:
       return Failure(
-          "cannot sample {}: permission denied; run weft as the user who owns it, or as root", what);
+          "cannot sample {}: permission denied; run weft as the user who owns it, or as root",
+          what);
     case EMFILE:
     case ENFILE:
       return Failure(
-          "cannot sample {}: it takes a descriptor for each thread, CPU and event, and there are no "
+          "cannot sample {}: it takes a descriptor for each thread, CPU and event, and there are "
+          "no "
           "more; raise the hard limit (`ulimit -Hn`), or use --tid or --cgroup",
           what);
     case ESRCH: return Failure("cannot sample {}: it has exited; name one that is running", what);

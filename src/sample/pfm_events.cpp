@@ -42,8 +42,8 @@ std::optional<EventSpec> FindPfmEvent(const std::string& name) {
   perf_event_attr attr{};
   pfm_perf_encode_arg_t request{.attr = &attr, .size = sizeof request};
   if (!PfmIsReady() ||
-      pfm_get_os_event_encoding(name.c_str(), PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT_EXT, &request) !=
-          PFM_SUCCESS ||
+      pfm_get_os_event_encoding(name.c_str(), PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT_EXT,
+                                &request) != PFM_SUCCESS ||
       attr.type == PERF_TYPE_TRACEPOINT) {
     return std::nullopt;
   }

@@ -36,7 +36,8 @@ Result<RingSet> OpenRings(uint64_t size, bool required) {
     if (required || size <= kSmallestUsefulRing) break;
   }
   return Failure(
-      "a buffer of {} for each CPU exceeds your allowance of locked memory; {}, or raise `ulimit -l`",
+      "a buffer of {} for each CPU exceeds your allowance of locked memory; {}, or raise `ulimit "
+      "-l`",
       FormatSize(size), required ? "give a smaller --buffer-size" : "end your other recordings");
 }
 

@@ -25,9 +25,10 @@ SampleConverter::SampleConverter(Sink& sink, ModuleRegistry& modules, FrameNamer
                   "stacks going on in memory that the kernel could not copy: a page that was never "
                   "touched or is being faulted in, or the stack below an alternate signal stack",
                   "none is needed for the inner frames, which are right"},
-      no_rule_{gap_kind::kTruncatedStacks, 1,
-               "stacks ending in code with neither unwind tables nor frame pointers, or 32-bit code",
-               "build that code with -fasynchronous-unwind-tables or -fno-omit-frame-pointer"},
+      no_rule_{
+          gap_kind::kTruncatedStacks, 1,
+          "stacks ending in code with neither unwind tables nor frame pointers, or 32-bit code",
+          "build that code with -fasynchronous-unwind-tables or -fno-omit-frame-pointer"},
       kernel_too_deep_{gap_kind::kTruncatedStacks, 1,
                        fmt::format("stacks with {} or more kernel frames", max_kernel_frames_),
                        "raise the sysctl kernel.perf_event_max_stack"},
@@ -56,7 +57,8 @@ StackId SampleConverter::UserStack(const PlacedSample& sample) {
   if (raw.user_state == RawSample::UserState::kNone) return kEmptyStack;
   // The rules are for this CPU's own registers, so 32-bit code gives only its innermost frame.
   const bool native = raw.user_state == RawSample::UserState::kNative;
-  UnwindEnd end = Unwind(*sample.code, raw.registers, native ? raw.stack : std::string_view(), frames_);
+  UnwindEnd end =
+      Unwind(*sample.code, raw.registers, native ? raw.stack : std::string_view(), frames_);
   if (!native) end = UnwindEnd::kNoRule;
   if (end == UnwindEnd::kNoRule) Note(no_rule_, sample);
   if (end == UnwindEnd::kOutOfStack) Note(raw.stack_was_cut ? too_deep_ : not_copied_, sample);
@@ -66,7 +68,8 @@ StackId SampleConverter::UserStack(const PlacedSample& sample) {
   for (const UnwoundFrame& frame : std::views::reverse(frames_)) {
     const LoadedModule* module = modules_.Find(ModuleId{frame.module});
     all_known = all_known && module != nullptr && module->symbolizer;
-    stack = sink_.definitions().InternStack(stack, namer_.Intern(ModuleId{frame.module}, frame.offset));
+    stack =
+        sink_.definitions().InternStack(stack, namer_.Intern(ModuleId{frame.module}, frame.offset));
   }
   if (!all_known) Note(unknown_code_, sample);
   return stack;

@@ -29,7 +29,8 @@ Status SampleFeed::Start(const Target& target) {
   follows_descendants_ = follows_tasks_ && target.kind != Target::Kind::kThreads;
   if (!follows_tasks_) return StartOnCpus(target);
   if (target.kind == Target::Kind::kThreads) return StartOnThreads(target.ids);
-  if (target.kind == Target::Kind::kProcesses) return Attach(target.ids, EventSet::Which::kSampling);
+  if (target.kind == Target::Kind::kProcesses)
+    return Attach(target.ids, EventSet::Which::kSampling);
   tasks_.Expect(target.ids.front(), target.command);
   const int error = events_.Open(EventSet::Which::kSampling, target.ids.front());
   return error == 0 ? Ok() : ExplainOpenFailure(error, target.command.front());
@@ -45,8 +46,10 @@ Status SampleFeed::StartOnCpus(const Target& target) {
   const int error =
       events_.Open(EventSet::Which::kSampling, cgroup.get(), in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
   if (in_cgroup && (error == ENOENT || error == EBADF)) {
-    return Failure("{} is not in the hierarchy that has the perf_event controller; name a cgroup of "
-                   "version 2, or one under the perf_event mount", target.cgroup);
+    return Failure(
+        "{} is not in the hierarchy that has the perf_event controller; name a cgroup of "
+        "version 2, or one under the perf_event mount",
+        target.cgroup);
   }
   if (error != 0) return ExplainOpenFailure(error, target.Describe());
   // Now, as by the time its first sample is read a process may be gone.
@@ -69,14 +72,14 @@ Status SampleFeed::StartOnThreads(const std::vector<int>& tids) {
 }
 
 Status SampleFeed::Attach(std::vector<int> pids, EventSet::Which which) {
-  attacher_.emplace(std::move(pids), follows_descendants_,
-                    Attacher::Hooks{
-                        .open_events = [this, which](int tid) { return events_.Open(which, tid); },
-                        .attached = [this](int pid) { tasks_.Survey(pid); },
-                        .note_gap =
-                            [this](const Gap& gap) {
-                              if (follows_descendants_) sink_.NoteGap(gap);
-                            }});
+  attacher_.emplace(
+      std::move(pids), follows_descendants_,
+      Attacher::Hooks{.open_events = [this, which](int tid) { return events_.Open(which, tid); },
+                      .attached = [this](int pid) { tasks_.Survey(pid); },
+                      .note_gap =
+                          [this](const Gap& gap) {
+                            if (follows_descendants_) sink_.NoteGap(gap);
+                          }});
   return attacher_->Start();
 }
 
@@ -161,7 +164,8 @@ void SampleFeed::Handle(KernelRecord& record, const ExitRecord& /*exit*/) {
   }
   ++tally_.ended_threads;
   if (ended.unsampled_life_ns && plan_.events.front().MeasuresTime()) {
-    // Each CPU's timer starts afresh for each thread, so it can have run just under a period on each.
+    // Each CPU's timer starts afresh for each thread, so it can have run just under a period on
+    // each.
     const uint64_t most_ns =
         plan_.clock_period_ns > 0 ? plan_.clock_period_ns * rings_.rings.size() : UINT64_MAX;
     ++tally_.brief_threads;
@@ -170,11 +174,12 @@ void SampleFeed::Handle(KernelRecord& record, const ExitRecord& /*exit*/) {
 }
 
 void SampleFeed::Handle(KernelRecord& record, const ThrottleRecord& /*throttle*/) {
-  sink_.NoteGap({.kind = gap_kind::kThrottled,
-                 .count = 1,
-                 .detail = "pauses in sampling until the next tick, as samples came too fast for the kernel",
-                 .remedy = "lower -F, or raise -c",
-                 .time = TimeRange{record.time_ns, record.time_ns}});
+  sink_.NoteGap(
+      {.kind = gap_kind::kThrottled,
+       .count = 1,
+       .detail = "pauses in sampling until the next tick, as samples came too fast for the kernel",
+       .remedy = "lower -F, or raise -c",
+       .time = TimeRange{record.time_ns, record.time_ns}});
 }
 
 void SampleFeed::Handle(KernelRecord& record, const LostRecord& lost) {
@@ -191,7 +196,8 @@ void SampleFeed::NoteChangeOfUser(std::string_view who) {
   sink_.NoteGap({.kind = gap_kind::kUnfollowedTasks,
                  .count = 1,
                  .detail = fmt::format("processes ({}) ran a setuid, setgid or unreadable program, "
-                                       "at which the kernel ends sampling", who),
+                                       "at which the kernel ends sampling",
+                                       who),
                  .remedy = "as root, attach with --pid once it runs, or use --cgroup"});
 }
 

@@ -32,7 +32,8 @@ void SampleOptions::Declare(Options& options) {
   options.Flag("--sample", "sample stacks (the default)", requested);
   options.Add("-e,--event", "EVENT,...", "what to sample; see weft list events",
               [this](std::string_view list) {
-                for (const std::string_view name : Split(list, ',')) events.emplace_back(Trim(name));
+                for (const std::string_view name : Split(list, ','))
+                  events.emplace_back(Trim(name));
                 return Ok();
               });
   options.Parsed("-F,--freq", "HZ", "samples a second (default: 999)", frequency, ParsePositive);

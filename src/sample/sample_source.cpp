@@ -37,7 +37,8 @@ std::vector<std::string> Filters(const Target& target, const SamplingPlan& plan)
   if (target.kind == Target::Kind::kThreads) filters.push_back("only " + target.Describe());
   for (const EventSpec& event : plan.events) {
     if (event.user && event.kernel) continue;
-    filters.push_back(fmt::format("{} only {} the kernel", event.name, event.user ? "outside" : "in"));
+    filters.push_back(
+        fmt::format("{} only {} the kernel", event.name, event.user ? "outside" : "in"));
   }
   return filters;
 }

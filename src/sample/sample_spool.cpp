@@ -45,8 +45,10 @@ Result<std::unique_ptr<SampleSpool>> SampleSpool::Create(uint64_t size_limit) {
   if (chosen != nullptr && *chosen != '\0') spool->directory_ = chosen;
   spool->fd_ = CreateNamelessFile(spool->directory_);
   if (spool->fd_) return spool;
-  return Failure("cannot make the file for --lazy-conversion in {}: {}; set TMPDIR to a directory "
-                 "that you can write", spool->directory_, ErrnoText());
+  return Failure(
+      "cannot make the file for --lazy-conversion in {}: {}; set TMPDIR to a directory "
+      "that you can write",
+      spool->directory_, ErrnoText());
 }
 
 void SampleSpool::Add(const PlacedSample& sample, Sink& sink) {
@@ -54,11 +56,12 @@ void SampleSpool::Add(const PlacedSample& sample, Sink& sink) {
   const size_t size = sizeof(SpooledHead) + (raw.kernel_frames.size() * 8) + 4 + raw.stack.size();
   if (size > room_) {
     room_ = 0;  // or the profile would go on with only its shallow stacks
-    sink.NoteGap({.kind = gap_kind::kSpoolFull,
-                  .count = 1,
-                  .detail = "samples did not fit the file for --lazy-conversion",
-                  .remedy = "raise --spool-size, lower -F or --stack-size, or convert as you record",
-                  .time = TimeRange{sample.time_ns, sample.time_ns}});
+    sink.NoteGap(
+        {.kind = gap_kind::kSpoolFull,
+         .count = 1,
+         .detail = "samples did not fit the file for --lazy-conversion",
+         .remedy = "raise --spool-size, lower -F or --stack-size, or convert as you record",
+         .time = TimeRange{sample.time_ns, sample.time_ns}});
     return;
   }
   room_ -= size;
@@ -78,16 +81,18 @@ void SampleSpool::Add(const PlacedSample& sample, Sink& sink) {
 
 void SampleSpool::WriteBlock(Sink& sink) {
   pending_.size = pending_bytes_.size();
-  if (write_error_.empty() && !WriteAll(fd_.get(), pending_bytes_.bytes())) write_error_ = ErrnoText();
+  if (write_error_.empty() && !WriteAll(fd_.get(), pending_bytes_.bytes()))
+    write_error_ = ErrnoText();
   if (write_error_.empty()) {
     written_.push_back(pending_);
   } else {
-    sink.NoteGap({.kind = gap_kind::kSpoolFull,
-                  .count = pending_.samples,
-                  .detail = fmt::format("samples could not be written to {} for --lazy-conversion: {}",
-                                        directory_, write_error_),
-                  .remedy = "make room there, or set TMPDIR to another directory",
-                  .time = pending_.time});
+    sink.NoteGap(
+        {.kind = gap_kind::kSpoolFull,
+         .count = pending_.samples,
+         .detail = fmt::format("samples could not be written to {} for --lazy-conversion: {}",
+                               directory_, write_error_),
+         .remedy = "make room there, or set TMPDIR to another directory",
+         .time = pending_.time});
   }
   pending_ = {};
   pending_bytes_.Clear();
@@ -121,11 +126,12 @@ void SampleSpool::Replay(const std::function<void(PlacedSample&)>& consume, Sink
   uint64_t offset = 0;
   for (size_t i = 0; i < written_.size(); offset += written_[i++].size) {
     progress("unwinding", static_cast<double>(i) / static_cast<double>(written_.size()));
-    sink.NoteGap({.kind = gap_kind::kSpoolFull,
-                  .count = written_[i].samples - replay(ReadAt(fd_.get(), offset, written_[i].size)),
-                  .detail = fmt::format("samples could not be read back from {}", directory_),
-                  .remedy = "check that disk, or set TMPDIR to another directory",
-                  .time = written_[i].time});
+    sink.NoteGap(
+        {.kind = gap_kind::kSpoolFull,
+         .count = written_[i].samples - replay(ReadAt(fd_.get(), offset, written_[i].size)),
+         .detail = fmt::format("samples could not be read back from {}", directory_),
+         .remedy = "check that disk, or set TMPDIR to another directory",
+         .time = written_[i].time});
   }
   replay(pending_bytes_.bytes());
 }

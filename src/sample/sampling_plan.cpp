@@ -68,8 +68,9 @@ Status CheckRate(const SampleOptions& options, const std::vector<EventSpec>& eve
   }
   for (const EventSpec& event : events) {
     if (event.IsClock() && options.period.value_or(kShortestTimerPeriod) < kShortestTimerPeriod) {
-      return Misuse("-c counts nanoseconds for {}, whose timer needs {} or more; raise it, or use -F",
-                    event.name, kShortestTimerPeriod);
+      return Misuse(
+          "-c counts nanoseconds for {}, whose timer needs {} or more; raise it, or use -F",
+          event.name, kShortestTimerPeriod);
     }
   }
   return Ok();
@@ -118,7 +119,8 @@ void AddSlots(SamplingPlan& plan, uint64_t frequency, Target::Kind target,
   if (!plan.clock_slot && (plan.kernel_denied || !all_software)) {
     // It counts all CPU time, but samples only outside the kernel: the difference is kernel time.
     plan.clock_slot = plan.slots.size();
-    plan.clock_period_ns = plan.kernel_denied ? kSecond / std::min(frequency, kDefaultFrequency) : 0;
+    plan.clock_period_ns =
+        plan.kernel_denied ? kSecond / std::min(frequency, kDefaultFrequency) : 0;
     perf_event_attr attr = RecordingAttr(CommonEvent("cpu-clock"), plan, target, support);
     attr.sample_period = plan.clock_period_ns;
     plan.slots.push_back({Slot::Role::kClock, attr});
@@ -137,15 +139,16 @@ Status SizeRings(SamplingPlan& plan, const SampleOptions& options, uint64_t freq
     plan.ring_size_is_required = true;
     plan.ring_size = std::bit_ceil(std::max<uint64_t>(*options.buffer_size, getpagesize()));
     if (plan.ring_size >= record_size) return Ok();
-    return Misuse("a buffer of {} cannot hold one sample with a {} stack; raise --buffer-size to "
-                  "{}K or more, or lower --stack-size",
-                  FormatSize(plan.ring_size), FormatSize(plan.stack_size),
-                  std::bit_ceil(record_size) >> 10);
+    return Misuse(
+        "a buffer of {} cannot hold one sample with a {} stack; raise --buffer-size to "
+        "{}K or more, or lower --stack-size",
+        FormatSize(plan.ring_size), FormatSize(plan.stack_size), std::bit_ceil(record_size) >> 10);
   }
   // A tenth of a second of samples. A fixed period gives no rate to go by, so assume a high one.
   const uint64_t rate = plan.fixed_period ? 10000 : frequency;
   const uint64_t wanted = std::bit_ceil(record_size * plan.events.size() * rate / 10);
-  const uint64_t most = std::clamp<uint64_t>(std::bit_floor((128 << 20) / cpu_count), 1 << 20, 16 << 20);
+  const uint64_t most =
+      std::clamp<uint64_t>(std::bit_floor((128 << 20) / cpu_count), 1 << 20, 16 << 20);
   plan.ring_size = std::clamp<uint64_t>(wanted, 1 << 20, most);
   return Ok();
 }

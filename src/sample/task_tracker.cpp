@@ -47,7 +47,8 @@ TaskTracker::ThreadState& TaskTracker::KnownThread(int pid, int tid) {
 }
 
 void TaskTracker::Survey(int pid) {
-  const std::shared_ptr<ProcessState> process = processes_.contains(pid) ? processes_[pid] : NewProcess(pid);
+  const std::shared_ptr<ProcessState> process =
+      processes_.contains(pid) ? processes_[pid] : NewProcess(pid);
   process->surveyed_ns = NowNs();
   process->losses_at_survey = losses_;
   const std::optional<int> tid = RunningThread(pid);
@@ -93,7 +94,8 @@ void TaskTracker::OnName(const NameRecord& name) {
     if (thread.id != TaskId{}) definitions_.RenameTask(thread.id, name.name);
     if (name.tid != name.pid) return;
     thread.process->description.name = name.name;
-    if (thread.process->id != ProcessId{}) definitions_.RenameProcess(thread.process->id, name.name);
+    if (thread.process->id != ProcessId{})
+      definitions_.RenameProcess(thread.process->id, name.name);
     return;
   }
   const std::optional<uint64_t> unsampled_since_ns = threads_[name.tid].unsampled_since_ns;
@@ -121,7 +123,8 @@ TaskTracker::Ended TaskTracker::OnExit(const KernelRecord& record) {
   ProcessState& process = *thread.process;
   Ended ended{.was_known = true,
               .last_of_process = --process.live_threads == 0,
-              .left_in_exec = process.in_exec && process.code->ranges().empty() && process.losses_at_survey == losses_,
+              .left_in_exec = process.in_exec && process.code->ranges().empty() &&
+                              process.losses_at_survey == losses_,
               .name = thread.name};
   if (const std::optional<uint64_t> born_ns = std::exchange(thread.unsampled_since_ns, {})) {
     ended.unsampled_life_ns = record.time_ns - std::min(record.time_ns, *born_ns);
@@ -141,7 +144,8 @@ TaskTracker::Context TaskTracker::OnSample(const KernelRecord& record) {
   ThreadState& thread = KnownThread(record.pid, record.tid);
   thread.unsampled_since_ns.reset();
   if (process->id == ProcessId{}) process->id = definitions_.AddProcess(process->description);
-  if (thread.id == TaskId{}) thread.id = definitions_.AddTask({process->id, record.tid, thread.name});
+  if (thread.id == TaskId{})
+    thread.id = definitions_.AddTask({process->id, record.tid, thread.name});
   return {thread.id, process->code, process->in_exec};
 }
 

@@ -42,7 +42,8 @@ std::string Target::Describe() const {
 
 void TargetOptions::Declare(Options& options) {
   options.Heading("Target (exactly one of these, or a command)");
-  options.Ids("-p,--pid", "PID,...", "running processes, with all threads and descendants", pids_, 1);
+  options.Ids("-p,--pid", "PID,...", "running processes, with all threads and descendants", pids_,
+              1);
   options.Ids("-t,--tid", "TID,...", "these threads alone", tids_, 1);
   options.Text("-G,--cgroup", "PATH", "everything in a cgroup", cgroup_);
   options.Flag("-a,--system-wide", "everything on every CPU", system_wide_);
@@ -56,8 +57,9 @@ Result<Target> TargetOptions::Resolve(std::vector<std::string> command) const {
   if (system_wide_) named.emplace_back("--system-wide");
   if (!command.empty()) named.emplace_back("a command");
   if (named.empty()) {
-    return Misuse("there is nothing to record; write `weft record -- CMD ARG...`, or give --pid, "
-                  "--tid, --cgroup or --system-wide");
+    return Misuse(
+        "there is nothing to record; write `weft record -- CMD ARG...`, or give --pid, "
+        "--tid, --cgroup or --system-wide");
   }
   if (named.size() > 1) {
     return Misuse("{} are different targets; give exactly one{}", fmt::join(named, " and "),

@@ -55,7 +55,8 @@ Result<std::shared_ptr<const OpenFile>> OpenMappedFile(int tid, const std::strin
     if (candidate == path) reason = file ? "another file has taken its place" : ErrnoText();
     if (!file) continue;
     if (mapping.build_id.empty()) {
-      if (file->identity().inode == mapping.inode && !WrittenSince(*file, mapping.mapped_ns)) return file;
+      if (file->identity().inode == mapping.inode && !WrittenSince(*file, mapping.mapped_ns))
+        return file;
     } else if (const auto elf = ElfFile::Open(file); elf && elf->BuildId() == mapping.build_id) {
       return file;
     }
@@ -97,7 +98,8 @@ const LoadedModule& ModuleRegistry::ResolveWithoutFile(const CodeMapping& mappin
   std::string name = "[anonymous]";
   if (mapping.path == kVdso) name = is_vdso ? kVdso : "[vdso32]";
   const LoadedModule*& module = readable_[{name, "", {}}];
-  if (module == nullptr) module = is_vdso ? &AddFile(name, OwnVdso()) : &Add({name}, nullptr, nullptr);
+  if (module == nullptr)
+    module = is_vdso ? &AddFile(name, OwnVdso()) : &Add({name}, nullptr, nullptr);
   return *module;
 }
 

@@ -84,7 +84,8 @@ class Machine {
   void Execute(const Dwarf_Op& op) {
     const uint8_t atom = op.atom;
     if (atom >= DW_OP_lit0 && atom <= DW_OP_lit31) return Push(atom - DW_OP_lit0);
-    if (atom >= DW_OP_breg0 && atom <= DW_OP_breg31) return Push(Register(atom - DW_OP_breg0, op.number));
+    if (atom >= DW_OP_breg0 && atom <= DW_OP_breg31)
+      return Push(Register(atom - DW_OP_breg0, op.number));
     if (atom >= DW_OP_const1u && atom <= DW_OP_consts) return Push(op.number);
     switch (atom) {
       case DW_OP_nop:

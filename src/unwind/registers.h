@@ -20,7 +20,8 @@ inline constexpr unsigned kRegisterCount = 32;
 inline constexpr unsigned kFramePointer = 29;
 inline constexpr unsigned kReturnAddress = 30;
 inline constexpr unsigned kStackPointer = 31;
-inline constexpr std::array<uint8_t, 11> kCalleeSaved = {19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29};
+inline constexpr std::array<uint8_t, 11> kCalleeSaved = {19, 20, 21, 22, 23, 24,
+                                                         25, 26, 27, 28, 29};
 // Pointer authentication signs return addresses in the bits above these.
 inline constexpr uint64_t kCodeAddressMask = (uint64_t{1} << 48) - 1;
 #else

@@ -10,12 +10,12 @@ namespace weft {
 // How to step from one instruction to its caller, small enough to share a cache line.
 struct Rule {
   enum class Kind : uint8_t {
-    kSimple,        // the fields below say it all
-    kGeneral,       // needs the whole CFI row, whose index is `cfa_offset`
-    kSignalFrame,   // likewise, and the caller was interrupted, not calling
-    kRoot,          // there is no caller
-    kFrameChain,  // no CFI: follow the chain of frame pointers
-    kUnknown,       // no CFI, and the function is known to keep no frame pointer
+    kSimple,       // the fields below say it all
+    kGeneral,      // needs the whole CFI row, whose index is `cfa_offset`
+    kSignalFrame,  // likewise, and the caller was interrupted, not calling
+    kRoot,         // there is no caller
+    kFrameChain,   // no CFI: follow the chain of frame pointers
+    kUnknown,      // no CFI, and the function is known to keep no frame pointer
   };
 
   // A return address `return_offset` bytes from the canonical frame address (CFA).

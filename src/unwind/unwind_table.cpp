@@ -21,7 +21,8 @@ std::optional<int16_t> SlotOffset(const DwarfExpression& location) {
     return std::nullopt;
   }
   const auto offset = static_cast<int64_t>(location[1].number);
-  return std::in_range<int16_t>(offset) ? std::optional(static_cast<int16_t>(offset)) : std::nullopt;
+  return std::in_range<int16_t>(offset) ? std::optional(static_cast<int16_t>(offset))
+                                        : std::nullopt;
 }
 
 bool IsCfaValue(const DwarfExpression& location) {
@@ -58,6 +59,16 @@ std::optional<Rule> SimpleRule(const CfiRow& row) {
 }
 
 }  // namespace
+
+const Rule& UnwindTable::Insert(uint64_t key, const Rule& rule) {
+  if (++rule_count_ * 4 > rules_.size()) {
+    const std::vector<Entry> before = std::exchange(rules_, std::vector<Entry>(rules_.size() * 2));
+    for (const Entry& entry : before) {
+      if (entry.key != kFree) SlotFor(entry.key) = entry;
+    }
+  }
+  return (SlotFor(key) = {key, rule}).rule;
+}
 
 Rule UnwindTable::Derive(uint64_t offset, bool after_call) {
   if (!elf_) elf_ = binary_->OpenElf();

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -23,9 +21,8 @@ class UnwindTable {
   // The reference is valid until the next call.
   const Rule& RuleAt(uint64_t offset, bool after_call) {
     const uint64_t key = (offset << 1) | (after_call ? 1 : 0);
-    const auto found = rules_.find(key);
-    if (found != rules_.end()) return found->second;
-    return rules_.emplace(key, Derive(offset, after_call)).first->second;
+    const Entry& entry = SlotFor(key);
+    return entry.key == key ? entry.rule : Insert(key, Derive(offset, after_call));
   }
 
   const CfiRow& Row(const Rule& general) const { return rows_[general.cfa_offset]; }
@@ -34,12 +31,30 @@ class UnwindTable {
   bool IsReturnFrom(uint64_t return_offset, uint64_t offset);
 
  private:
+  static constexpr uint64_t kFree = UINT64_MAX;
+
+  struct Entry {
+    uint64_t key = kFree;
+    Rule rule;
+  };
+
+  // Each step of a walk waits for this load, so the table is open-addressed with the rule beside
+  // its key: a general hash map takes two loads in a row.
+  Entry& SlotFor(uint64_t key) {
+    const size_t mask = rules_.size() - 1;
+    size_t slot = ((key * 0x9e3779b97f4a7c15) >> 32) & mask;
+    while (rules_[slot].key != key && rules_[slot].key != kFree) slot = (slot + 1) & mask;
+    return rules_[slot];
+  }
+
+  const Rule& Insert(uint64_t key, const Rule& rule);
   Rule Derive(uint64_t offset, bool after_call);
   Rule FromRow(CfiRow row);
   std::optional<uint64_t> FunctionStart(uint64_t address);
   bool IsEntryCode(uint64_t address) const;
 
-  absl::flat_hash_map<uint64_t, Rule> rules_;
+  std::vector<Entry> rules_ = std::vector<Entry>(16);  // a power of two, at most a quarter full
+  size_t rule_count_ = 0;
   std::vector<CfiRow> rows_;
   std::shared_ptr<const Binary> binary_;
   std::unique_ptr<ElfFile> elf_;

@@ -1,5 +1,6 @@
 #include "unwind/unwinder.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "unwind/dwarf_expression.h"
@@ -28,7 +29,9 @@ class Walk {
           code.table != nullptr ? code.table->RuleAt(offset, after_call_) : kFramePointerRule;
       // The kernel returns to a signal trampoline's first instruction; no call comes before it.
       const bool within_call = after_call_ && rule.kind != Rule::Kind::kSignalFrame;
-      frames.push_back({code.module, offset - (within_call ? 1 : 0)});
+      UnwoundFrame& frame = frames.emplace_back();
+      frame.module = code.module;
+      frame.offset = offset - (within_call ? 1 : 0);
 
       const uint64_t callee_sp = registers_.sp();
       const bool was_interrupted = !after_call_;
@@ -54,7 +57,8 @@ class Walk {
   }
 
   bool Step(const Rule& rule) {
-    if (rule.kind == Rule::Kind::kSimple) [[likely]] return StepSimple(rule);
+    if (rule.kind == Rule::Kind::kSimple) [[likely]]
+      return StepSimple(rule);
     if (rule.kind == Rule::Kind::kRoot) return Stop(UnwindEnd::kRoot);
     if (rule.kind == Rule::Kind::kGeneral || rule.kind == Rule::Kind::kSignalFrame) {
       return StepGeneral(range_->value.table->Row(rule));
@@ -153,6 +157,9 @@ class Walk {
 
 UnwindEnd Unwind(const CodeMap& code, const Registers& registers, std::string_view stack,
                  std::vector<UnwoundFrame>& frames) {
+  // The copy was made on another CPU, and each step would otherwise wait for its own cache miss.
+  for (size_t at = 0; at < std::min<size_t>(stack.size(), 2048); at += 64)
+    __builtin_prefetch(&stack[at]);
   frames.clear();
   return Walk(code, registers, stack).Run(frames);
 }

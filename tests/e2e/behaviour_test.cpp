@@ -22,11 +22,13 @@ class Behaviour : public AnyUserTest {
 FOR_BOTH_USERS(Behaviour);
 
 TEST_P(Behaviour, WorkloadsGiveTheSameOutputAndStatus) {
-  for (const char* name : {"backtrace", "closefds", "coroutines", "daemonize", "exceptions", "forkexec",
-                           "longjmp", "recursion", "registers", "signals", "spike", "tailcalls", "threads"}) {
+  for (const char* name :
+       {"backtrace", "closefds", "coroutines", "daemonize", "exceptions", "forkexec", "longjmp",
+        "recursion", "registers", "signals", "spike", "tailcalls", "threads"}) {
     ExpectUnchanged({Workload(name)});
   }
-  for (const char* how : {"segv", "abort", "kill", "_exit"}) ExpectUnchanged({Workload("crash"), how});
+  for (const char* how : {"segv", "abort", "kill", "_exit"})
+    ExpectUnchanged({Workload("crash"), how});
 }
 
 TEST_P(Behaviour, CommandInheritsEverythingAsItWas) {
@@ -47,7 +49,8 @@ TEST_P(Behaviour, CommandInheritsEverythingAsItWas) {
   ExpectUnchanged({"cksum", "/proc/self/environ"});
   ExpectUnchanged({"ls", "/proc/self/fd"});
   ExpectUnchanged({"cat", "/proc/self/limits"});
-  ExpectUnchanged({"grep", "-E", "^(Sig[BIC]|Threads|TracerPid|Umask|NoNewPrivs)", "/proc/self/status"});
+  ExpectUnchanged(
+      {"grep", "-E", "^(Sig[BIC]|Threads|TracerPid|Umask|NoNewPrivs)", "/proc/self/status"});
 }
 
 TEST_P(Behaviour, ArgumentsAndInputReachTheCommandUntouched) {
@@ -84,7 +87,8 @@ TEST_P(Signals, EachReachesTheCommandOnceWhetherSentToWeftOrToTheGroup) {
       Child recorder = Start(Recorder(Argv{Workload("count_signals")} + moved));
       recorder.AwaitOut("ready");
       SleepMs(100);
-      for (const auto& [number, name] : {std::pair{SIGHUP, "HUP"}, {SIGINT, "INT"}, {SIGTERM, "TERM"}}) {
+      for (const auto& [number, name] :
+           {std::pair{SIGHUP, "HUP"}, {SIGINT, "INT"}, {SIGTERM, "TERM"}}) {
         (recorder.*send)(number);
         recorder.AwaitOut(name);
       }
@@ -140,7 +144,8 @@ TEST_P(Signals, CommandThatDiesOfOneGivesItsStatusAndACompleteFile) {
 }
 
 TEST_P(Signals, FirstOneEndsTheRecordingOnceTheCommandHasEnded) {
-  Child recorder = Start(Recorder({"sh", "-c", "exec 3<&0; " + Workload("count_signals") + " <&3 & exit 5"}));
+  Child recorder =
+      Start(Recorder({"sh", "-c", "exec 3<&0; " + Workload("count_signals") + " <&3 & exit 5"}));
   const int descendant = std::stoi(recorder.AwaitOut("ready "));
   recorder.AwaitErr("has ended");
   recorder.Signal(SIGTERM);
@@ -170,7 +175,8 @@ TEST_P(Signals, WitnessHasAnotherNameAndNoDescriptorsAndDiesWithWeft) {
   ASSERT_EQ(children.size(), 1);
   const std::string proc = fmt::format("/proc/{}/", children[0]);
   EXPECT_TRUE(Eventually([&] { return ListDirectory(proc + "fd").empty(); }));
-  EXPECT_THAT(ReadFile(proc + "comm").value() + ReadFile(proc + "cmdline").value(), Not(HasSubstr("weft")));
+  EXPECT_THAT(ReadFile(proc + "comm").value() + ReadFile(proc + "cmdline").value(),
+              Not(HasSubstr("weft")));
   recorder.Signal(SIGKILL);
   EXPECT_TRUE(Eventually([&] { return ReadFile(proc + "cmdline").value_or("").empty(); }));
   EXPECT_EQ(kill(command, 0), 0);

@@ -51,8 +51,9 @@ TEST_P(SampledEvents, SeveralAreKeptApartAndTakeLibpfmNames) {
   EXPECT_NEAR(Row(task["functions"], "big_leaf")["total_samples"].get<double>(), 180, 40);
   EXPECT_GT(faults["samples"], 0);
   EXPECT_LT(Row(faults["functions"], "big_leaf")["total_samples"], 3);
-  EXPECT_EQ(Info()["counts"]["samples"],
-            first["samples"].get<int>() + faults["samples"].get<int>() + task["samples"].get<int>());
+  EXPECT_EQ(
+      Info()["counts"]["samples"],
+      first["samples"].get<int>() + faults["samples"].get<int>() + task["samples"].get<int>());
   ExpectOneMessage(Weft({"report", "-e", "cycles"}), 1, "no samples of cycles", "page-faults");
 }
 
@@ -73,8 +74,9 @@ class Gaps : public AnyUserTest {};
 FOR_BOTH_USERS(Gaps);
 
 TEST_P(Gaps, LostSamplesAreAllCounted) {
-  Child recorder = Start(Recorder({"--buffer-size", "128K", "sh", "-c",
-                                   "read x; " + Workload("shares") + " 0.5 >/dev/null; echo done"}));
+  Child recorder =
+      Start(Recorder({"--buffer-size", "128K", "sh", "-c",
+                      "read x; " + Workload("shares") + " 0.5 >/dev/null; echo done"}));
   recorder.AwaitErr("sampling");
   recorder.Signal(SIGSTOP);
   recorder.Type("\n");
@@ -88,9 +90,9 @@ TEST_P(Gaps, LostSamplesAreAllCounted) {
 }
 
 TEST_P(Gaps, MappingsAreFoundAgainAfterTheirRecordsWereLost) {
-  Child recorder = Start(Recorder({"--buffer-size", "64K", "sh", "-c",
-                                   "read x; " + Workload("shares") + " 0.1; exec " +
-                                       Workload("spawner") + " headless"}));
+  Child recorder = Start(Recorder(
+      {"--buffer-size", "64K", "sh", "-c",
+       "read x; " + Workload("shares") + " 0.1; exec " + Workload("spawner") + " headless"}));
   recorder.AwaitErr("sampling");
   recorder.Signal(SIGSTOP);
   recorder.Type("\n");
@@ -136,7 +138,8 @@ TEST_F(OrdinaryUserTest, DefaultBufferShrinksToTheAllowanceButAGivenOneDoesNot) 
   };
   Record({Workload("shares"), "0.2"});
   EXPECT_GT(Folded().With(";big_leaf;"), 30);
-  ExpectOneMessage(Run(Recorder({"--buffer-size", "256M", "true"})), 125, "locked memory", "--buffer-size");
+  ExpectOneMessage(Run(Recorder({"--buffer-size", "256M", "true"})), 125, "locked memory",
+                   "--buffer-size");
 }
 
 TEST_F(OrdinaryUserTest, DoctorNamesWhatNeedsPrivilegeAndTheExactRemedy) {

@@ -17,7 +17,8 @@ using ::testing::UnorderedElementsAre;
 class Refusals : public AnyUserTest {
  protected:
   // Also checks that nothing was started, overwritten or left behind.
-  void ExpectRefusal(const Argv& arguments, int status, std::string_view cause, std::string_view remedy) {
+  void ExpectRefusal(const Argv& arguments, int status, std::string_view cause,
+                     std::string_view remedy) {
     SCOPED_TRACE(fmt::format("{}", fmt::join(arguments, " ")));
     chmod(scratch.Write("weft.data", "precious").c_str(), 0666);
     const std::vector<std::string> before = scratch.List();
@@ -45,7 +46,8 @@ TEST_P(Refusals, OfCommandsThatCannotRun) {
 TEST_P(Refusals, OfTargetsThatAreNotThere) {
   Child ended = Start({"true"});
   const std::string pid = std::to_string(ended.pid());
-  ASSERT_TRUE(Eventually([&] { return ReadFile("/proc/" + pid + "/stat").value().find(") Z") != std::string::npos; }));
+  ASSERT_TRUE(Eventually(
+      [&] { return ReadFile("/proc/" + pid + "/stat").value().find(") Z") != std::string::npos; }));
   ExpectRefusal({"-p", pid}, 125, "has exited", "running");
   ended.Finish();
   ExpectRefusal({"-p", pid}, 125, "no process " + pid, "pgrep");
@@ -99,10 +101,12 @@ TEST_F(RootTest, OrdinaryUserIsRefusedWhatIsNotTheirs) {
   scratch.Write("roots.data", "precious");
   ASSERT_EQ(symlink("roots.data", (scratch / "link").c_str()), 0);
   ASSERT_EQ(lchown((scratch / "link").c_str(), kOrdinaryUid, kOrdinaryUid), 0);
-  ExpectOneMessage(Run(Recorder({"-o", "link", "true"})), 125, "another user's symbolic link", "-o");
+  ExpectOneMessage(Run(Recorder({"-o", "link", "true"})), 125, "another user's symbolic link",
+                   "-o");
   launch.uid = kOrdinaryUid;
   if (!WeftJson({"doctor"})["checks"][0]["works"]) GTEST_SKIP() << "only root may sample here";
-  ExpectOneMessage(Run(Recorder({"-p", std::to_string(roots.pid())})), 125, "permission denied", "root");
+  ExpectOneMessage(Run(Recorder({"-p", std::to_string(roots.pid())})), 125, "permission denied",
+                   "root");
   ExpectOneMessage(Run(Recorder({"-o", "roots.data", "true"})), 125, "Permission denied", "-o");
   EXPECT_EQ(scratch.Read("roots.data"), "precious");
 }
@@ -117,7 +121,8 @@ TEST_P(Files, LastRecordingIsKeptAndBothArePrivate) {
   EXPECT_EQ(scratch.Read("weft.data.old"), first);
   EXPECT_THAT(scratch.List(), UnorderedElementsAre("bin", "weft.data", "weft.data.old"));
   using std::filesystem::perms;
-  EXPECT_EQ(std::filesystem::status(scratch / "weft.data").permissions(), perms::owner_read | perms::owner_write);
+  EXPECT_EQ(std::filesystem::status(scratch / "weft.data").permissions(),
+            perms::owner_read | perms::owner_write);
 }
 
 TEST_P(Files, AppendAddsARunAndRefusesOtherEvents) {
@@ -130,7 +135,8 @@ TEST_P(Files, AppendAddsARunAndRefusesOtherEvents) {
   const Json info = Info();
   EXPECT_EQ(info["runs"].size(), 2);
   EXPECT_EQ(info["complete"], true);
-  EXPECT_TRUE(std::ranges::is_sorted(Events(), {}, [](const Json& e) { return e["time_ns"].get<int64_t>(); }));
+  EXPECT_TRUE(std::ranges::is_sorted(Events(), {},
+                                     [](const Json& e) { return e["time_ns"].get<int64_t>(); }));
 
   const std::string before = scratch.Read("weft.data");
   ExpectOneMessage(Run(Recorder({"--append", "-e", "page-faults", "touch", "started"})), 125,
@@ -155,7 +161,9 @@ TEST_P(Files, KilledRecorderLeavesNamedSamplesUpToTheLastSecond) {
   const Json info = Info();
   EXPECT_EQ(info["complete"], false);
   EXPECT_EQ(GapCount("incomplete"), 1);
-  EXPECT_LT(killed_ns - info["start_monotonic_ns"].get<uint64_t>() - Events().back()["time_ns"].get<uint64_t>(), kSecond);
+  EXPECT_LT(killed_ns - info["start_monotonic_ns"].get<uint64_t>() -
+                Events().back()["time_ns"].get<uint64_t>(),
+            kSecond);
   EXPECT_GT(Folded().ShareWith("_leaf;"), 0.97);
 
   Record({"--append", Workload("places"), "signal"});
@@ -182,24 +190,27 @@ TEST_P(Files, SizeLimitEndsTheRecordingButNotTheCommand) {
 
 TEST_F(RootTest, FullDiskEndsTheRecordingButNotTheCommand) {
   if (Run({"unshare", "-m", "true"}).status != 0) GTEST_SKIP() << "cannot make a mount namespace";
-  ExpectCutShort(Run({"unshare", "-m", "sh", "-c",
-                      fmt::format("mkdir disk; mount -t tmpfs -o size=32k none disk; {} record -o disk/out "
-                                  "-e cpu-clock -F 5000 {} 4; status=$?; cp disk/out weft.data; exit $status",
-                                  weft, Workload("shares"))}),
-                 "No space left");
+  ExpectCutShort(
+      Run({"unshare", "-m", "sh", "-c",
+           fmt::format("mkdir disk; mount -t tmpfs -o size=32k none disk; {} record -o disk/out "
+                       "-e cpu-clock -F 5000 {} 4; status=$?; cp disk/out weft.data; exit $status",
+                       weft, Workload("shares"))}),
+      "No space left");
   EXPECT_EQ(Info()["complete"], false);
   EXPECT_GT(Folded().ShareWith("_leaf;"), 0.95);
 }
 
 TEST_P(Files, LazyConversionKeepsRawStacksInANamelessPrivateFile) {
   launch.environment = {"TMPDIR=" + scratch.path()};
-  Child recorder = Start(Recorder({"--lazy-conversion", "sh", "-c", Workload("shares") + " 0.9; cat"}));
+  Child recorder =
+      Start(Recorder({"--lazy-conversion", "sh", "-c", Workload("shares") + " 0.9; cat"}));
   recorder.AwaitOut("calls small_leaf");
   EXPECT_EQ(Info()["counts"]["samples"], 0);
   EXPECT_THAT(scratch.List(), UnorderedElementsAre("bin", "weft.data"));
   int spools = 0;
-  for (const auto& fd : std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", recorder.pid()))) {
-    struct stat status {};
+  for (const auto& fd :
+       std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", recorder.pid()))) {
+    struct stat status{};
     std::error_code gone;
     if (std::filesystem::read_symlink(fd, gone).parent_path() != scratch.path() ||
         stat(fd.path().c_str(), &status) != 0 || status.st_nlink != 0) {

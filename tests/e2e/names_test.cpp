@@ -11,9 +11,12 @@ namespace {
 class Names : public AnyUserTest {
  protected:
   // Records ./program, a stripped copy of shares that `script` has prepared from ./full.
-  double NamedShare(const std::string& workload, const std::string& script, const Argv& options = {}) {
-    Shell("cp " + Workload(workload) + " full; objcopy --only-keep-debug full names.debug; "
-          "objcopy --strip-all full program; " + script + "; rm full");
+  double NamedShare(const std::string& workload, const std::string& script,
+                    const Argv& options = {}) {
+    Shell("cp " + Workload(workload) +
+          " full; objcopy --only-keep-debug full names.debug; "
+          "objcopy --strip-all full program; " +
+          script + "; rm full");
     Record(options + Argv{"./program", "0.2"});
     return Folded().ShareWith(";main;big_top;big_mid;big_leaf;");
   }
@@ -40,9 +43,11 @@ TEST_P(Names, ComeFromADebugLink) {
 }
 
 TEST_P(Names, ComeFromADebugLinkByChecksumAlone) {
-  EXPECT_GT(NamedShare("shares-no-build-id",
-                       "objcopy --add-gnu-debuglink=names.debug program; mkdir .debug; mv names.debug .debug"),
-            0.45);
+  EXPECT_GT(
+      NamedShare(
+          "shares-no-build-id",
+          "objcopy --add-gnu-debuglink=names.debug program; mkdir .debug; mv names.debug .debug"),
+      0.45);
 }
 
 TEST_P(Names, ComeFromADebugFileByBuildId) {
@@ -55,15 +60,18 @@ TEST_P(Names, ComeFromADebugFileByBuildId) {
 }
 
 TEST_P(Names, ComeFromMiniDebugInfo) {
-  EXPECT_GT(NamedShare("shares", "objcopy --strip-debug names.debug; xz names.debug; "
-                                 "objcopy --add-section .gnu_debugdata=names.debug.xz program"),
+  EXPECT_GT(NamedShare("shares",
+                       "objcopy --strip-debug names.debug; xz names.debug; "
+                       "objcopy --add-section .gnu_debugdata=names.debug.xz program"),
             0.45);
 }
 
 TEST_P(Names, NeverComeFromAnotherBuildsDebugFile) {
   for (const char* workload : {"shares", "shares-no-build-id"}) {
-    EXPECT_EQ(NamedShare(workload, "objcopy --add-gnu-debuglink=names.debug program; "
-                                   "objcopy --only-keep-debug " + Workload("shares-debug-frame") + " names.debug"),
+    EXPECT_EQ(NamedShare(workload,
+                         "objcopy --add-gnu-debuglink=names.debug program; "
+                         "objcopy --only-keep-debug " +
+                             Workload("shares-debug-frame") + " names.debug"),
               0);
     EXPECT_GT(GapCount("missing_symbols"), 0);
   }
@@ -81,7 +89,9 @@ TEST_P(Names, IncludeInlinedFunctionsAndTheirLines) {
     Record({Workload(program)});
     const Stacks stacks = Folded();
     EXPECT_GT(stacks.ShareWith(";main;shop::Cart::Total(double) const;shop::Price();"
-                               "shop::(anonymous namespace)::Weigh"), 0.9) << stacks;
+                               "shop::(anonymous namespace)::Weigh"),
+              0.9)
+        << stacks;
     const Json lines = WeftJson({"report", "--by", "line"});
     EXPECT_EQ(lines["rows"][0]["line"], LineOf("// hot line"));
     EXPECT_EQ(lines["rows"][0]["file"], WEFT_SOURCE_DIR "/tests/workloads/inlined.cpp");
@@ -98,7 +108,8 @@ TEST_P(Names, OfRustAreDemangledInBothSchemes) {
   for (const char* program : {"rust_legacy", "rust_v0"}) {
     Record({Workload(program)});
     EXPECT_THAT(WeftJson({"report"})["functions"][0]["name"].get<std::string>(),
-                ::testing::AnyOf("rust_names::sieve::Counter<T>::spin", "<rust_names::sieve::Counter<u64>>::spin"));
+                ::testing::AnyOf("rust_names::sieve::Counter<T>::spin",
+                                 "<rust_names::sieve::Counter<u64>>::spin"));
     EXPECT_GT(Folded().ShareWith(";rust_names::main;"), 0.9);
   }
 }
@@ -148,13 +159,17 @@ TEST_F(RootTest, KernelNamesComeFromVmlinuxIfItIsTheRunningOne) {
     if (module["path"] == "[kernel]") build_id = module.value("build_id", "");
   }
   if (build_id.empty()) GTEST_SKIP() << "this kernel has no build id";
-  scratch.Write("image.s", ".text\n.globl all_of_linux\n.type all_of_linux, %function\n"
-                           "all_of_linux: nop\n.size all_of_linux, 0x8000000\n");
-  Shell("as image.s -o image.o; ld -e 0 image.o -o other --build-id=sha1; "
-        "ld -e 0 image.o -o vmlinux --build-id=0x" + build_id);
+  scratch.Write("image.s",
+                ".text\n.globl all_of_linux\n.type all_of_linux, %function\n"
+                "all_of_linux: nop\n.size all_of_linux, 0x8000000\n");
+  Shell(
+      "as image.s -o image.o; ld -e 0 image.o -o other --build-id=sha1; "
+      "ld -e 0 image.o -o vmlinux --build-id=0x" +
+      build_id);
   Record({"--vmlinux", "vmlinux", Workload("places"), "kernel"});
   EXPECT_GT(Folded().ShareWith(";all_of_linux_[k];"), 0.8);
-  ExpectOneMessage(Run(Recorder({"--vmlinux", "other", "true"})), 125, "not the running kernel", "kallsyms");
+  ExpectOneMessage(Run(Recorder({"--vmlinux", "other", "true"})), 125, "not the running kernel",
+                   "kallsyms");
 }
 
 }  // namespace

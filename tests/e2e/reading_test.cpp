@@ -12,12 +12,9 @@ namespace {
 
 using ::testing::ContainsRegex;
 
-const std::vector<Argv> kReaders = {{"report"},
-                                    {"report", "--tree"},
-                                    {"report", "--by", "thread"},
-                                    {"info"},
-                                    {"script"},
-                                    {"export", "--format", "folded"}};
+const std::vector<Argv> kReaders = {
+    {"report"}, {"report", "--tree"}, {"report", "--by", "thread"},
+    {"info"},   {"script"},           {"export", "--format", "folded"}};
 
 int Sum(const Json& rows, const char* key) {
   int sum = 0;
@@ -55,8 +52,10 @@ TEST_F(Reading, CallersLeadBackToTheRoot) {
     EXPECT_EQ(callers.at(depth)["depth"], depth);
   }
   EXPECT_EQ(callers[0]["total_samples"], Folded().With(";medium_leaf;"));
-  EXPECT_THAT(Weft({"report", "--callers", "medium_leaf"}).out, ContainsRegex("medium_leaf.*medium_mid.*medium_top"));
-  ExpectOneMessage(Weft({"report", "--callers", "medium_leef"}), 1, "did you mean medium_leaf", "glob");
+  EXPECT_THAT(Weft({"report", "--callers", "medium_leaf"}).out,
+              ContainsRegex("medium_leaf.*medium_mid.*medium_top"));
+  ExpectOneMessage(Weft({"report", "--callers", "medium_leef"}), 1, "did you mean medium_leaf",
+                   "glob");
 }
 
 TEST_F(Reading, FiltersSelectWhatTheyName) {
@@ -69,14 +68,19 @@ TEST_F(Reading, FiltersSelectWhatTheyName) {
     EXPECT_EQ(Events(filter).size(), expected) << filter[0];
   };
   const Json& last = events.back();
-  expect_count({"--from", "100ms", "--to", "0.4s"},
-               [](const Json& e) { return e["time_ns"] >= 100'000'000 && e["time_ns"] <= 400'000'000; });
-  expect_count({"--tid", last["tid"].dump()}, [&](const Json& e) { return e["tid"] == last["tid"]; });
-  expect_count({"--pid", last["pid"].dump()}, [&](const Json& e) { return e["pid"] == last["pid"]; });
-  expect_count({"--cpu", last["cpu"].dump()}, [&](const Json& e) { return e["cpu"] == last["cpu"]; });
+  expect_count({"--from", "100ms", "--to", "0.4s"}, [](const Json& e) {
+    return e["time_ns"] >= 100'000'000 && e["time_ns"] <= 400'000'000;
+  });
+  expect_count({"--tid", last["tid"].dump()},
+               [&](const Json& e) { return e["tid"] == last["tid"]; });
+  expect_count({"--pid", last["pid"].dump()},
+               [&](const Json& e) { return e["pid"] == last["pid"]; });
+  expect_count({"--cpu", last["cpu"].dump()},
+               [&](const Json& e) { return e["cpu"] == last["cpu"]; });
   expect_count({"--thread", "sha*"}, [](const Json& e) { return e["thread"] == "shares"; });
   expect_count({"--function", "/^(big|small)_top$/@shares"}, [](const Json& e) {
-    return Row(e["stack"], "big_top").contains("name") || Row(e["stack"], "small_top").contains("name");
+    return Row(e["stack"], "big_top").contains("name") ||
+           Row(e["stack"], "small_top").contains("name");
   });
   EXPECT_THAT(Weft({"report", "--from", "1h"}).out, HasSubstr("No samples pass the filters"));
 }
@@ -89,7 +93,8 @@ TEST_F(Reading, MisuseIsStatusTwoAndABadFileIsStatusOne) {
   ExpectOneMessage(Weft({"report", "--function", "/(/"}), 2, "regular expression", "glob");
   ExpectOneMessage(Weft({"report", "--limit"}), 2, "needs a value", "--limit N");
   ExpectOneMessage(Weft({"export", "--format", "pdf"}), 2, "'pdf'", "folded");
-  ExpectOneMessage(Weft({"export", "--format", "folded", "-o", "weft.data"}), 1, "recording itself", "-o");
+  ExpectOneMessage(Weft({"export", "--format", "folded", "-o", "weft.data"}), 1, "recording itself",
+                   "-o");
 
   std::string newer = scratch.Read("weft.data");
   newer[8] = 99;
@@ -100,7 +105,8 @@ TEST_F(Reading, MisuseIsStatusTwoAndABadFileIsStatusOne) {
   for (const Argv& reader : kReaders) {
     ExpectOneMessage(Weft(reader + Argv{"-i", "missing"}), 1, "does not exist", "weft record");
     ExpectOneMessage(Weft(reader + Argv{"-i", "newer"}), 1, "format version 99", "newer weft");
-    ExpectOneMessage(Weft(reader + Argv{"-i", "foreign"}), 1, "not a weft recording", "weft record");
+    ExpectOneMessage(Weft(reader + Argv{"-i", "foreign"}), 1, "not a weft recording",
+                     "weft record");
     ExpectOneMessage(Weft(reader + Argv{"-i", "empty"}), 1, "is empty", "again");
     ExpectOneMessage(Weft(reader + Argv{"-i", "fifo"}), 1, "not a regular file", "on disk");
   }
@@ -139,7 +145,8 @@ TEST_F(Reading, OddNamesStayTextInEveryOutput) {
     if (reader[0] != "export") outcomes.push_back(Weft(reader + Argv{"--json"}));
   }
   for (const Outcome& outcome : outcomes) {
-    EXPECT_EQ((outcome.out + outcome.err).find_first_of("\033\007\xff\x9b"), std::string::npos) << Printable(outcome.out);
+    EXPECT_EQ((outcome.out + outcome.err).find_first_of("\033\007\xff\x9b"), std::string::npos)
+        << Printable(outcome.out);
   }
   EXPECT_EQ(WeftJson({"report"})["functions"][0]["name"], "le\033]0;af\007\ufffd");
   EXPECT_EQ(Events().back()["thread"], "\033[2J\"a;b\n\ufffd\u009b");
@@ -151,7 +158,8 @@ TEST_F(Reading, VersionOneFixtureStillGivesItsAnswers) {
   std::filesystem::copy_file(fixtures + "v1.data", scratch / "weft.data");
   EXPECT_EQ(Weft({"export", "--format", "folded"}).out, ReadFile(fixtures + "v1.folded").value());
   // Later releases may add keys, so only a change or a removal is a difference.
-  for (const Json& change : Json::diff(Json::parse(ReadFile(fixtures + "v1.info.json").value()), Info())) {
+  for (const Json& change :
+       Json::diff(Json::parse(ReadFile(fixtures + "v1.info.json").value()), Info())) {
     EXPECT_EQ(change["op"], "add") << change;
   }
 }
@@ -169,7 +177,8 @@ TEST_F(Terminal, RecordShowsAStatusLineAndTheNextCommand) {
   const std::string screen = Record({"-o", "my run.data", Workload("shares"), "0.8"}).out;
   EXPECT_THAT(screen, ContainsRegex("recording [0-9.]+ s, [0-9]+ samples"));
   EXPECT_THAT(screen, HasSubstr("weft report -i 'my run.data'"));
-  EXPECT_THAT(screen.substr(screen.rfind("recording")), HasSubstr("\033[r")) << "scrolling was not restored";
+  EXPECT_THAT(screen.substr(screen.rfind("recording")), HasSubstr("\033[r"))
+      << "scrolling was not restored";
 }
 
 TEST_F(Terminal, CtrlCThatTheCommandSurvivesEndsNothing) {
@@ -191,16 +200,21 @@ TEST_F(Terminal, ReportIsColouredAndFitsButIsPlainAndWholeOnAPipe) {
   Record({WEFT_BINARY_DIR "/examples/word_count"});
   const std::string piped = Weft({"report"}).out;
   EXPECT_THAT(piped, Not(HasSubstr("\033")));
-  EXPECT_THAT(piped, HasSubstr("example::FindTally(std::vector<example::Tally, std::allocator<example::Tally> >&"));
+  EXPECT_THAT(
+      piped,
+      HasSubstr(
+          "example::FindTally(std::vector<example::Tally, std::allocator<example::Tally> >&"));
   UseTerminal(70);
   EXPECT_THAT(Weft({"report"}).out, HasSubstr("\033[31m"));
   launch.environment.emplace_back("NO_COLOR=1");
-  for (const Argv& view : {Argv{"report"}, Argv{"report", "--tree"}, Argv{"report", "--by", "line"}}) {
+  for (const Argv& view :
+       {Argv{"report"}, Argv{"report", "--tree"}, Argv{"report", "--by", "line"}}) {
     const std::string screen = Weft(view).out;
     EXPECT_THAT(screen, HasSubstr("example::FindTally(…)"));
     EXPECT_THAT(screen, Not(HasSubstr("\033")));
     for (const std::string_view line : Split(screen, '\n')) {
-      EXPECT_LE(std::ranges::count_if(Trim(line), [](char c) { return (c & 0xc0) != 0x80; }), 70) << line;
+      EXPECT_LE(std::ranges::count_if(Trim(line), [](char c) { return (c & 0xc0) != 0x80; }), 70)
+          << line;
     }
   }
 }
@@ -217,7 +231,8 @@ TEST_F(Terminal, ReportGoesThroughThePagerIfThereIsOne) {
 TEST_F(WeftTest, InstalledProgramWorksOnItsOwn) {
   Shell("cmake --install " WEFT_BINARY_DIR " --prefix installed");
   weft = scratch / "installed/bin/weft";
-  if (geteuid() == 0 && ReadNumberFile("/proc/sys/kernel/perf_event_paranoid") <= 2) launch.uid = kOrdinaryUid;
+  if (geteuid() == 0 && ReadNumberFile("/proc/sys/kernel/perf_event_paranoid") <= 2)
+    launch.uid = kOrdinaryUid;
   EXPECT_EQ(Weft({"--version"}).out, "weft " WEFT_VERSION "\n");
   Record({Workload("shares"), "0.1"});
   EXPECT_THAT(Weft({"report"}).out, HasSubstr("big_leaf"));

@@ -13,15 +13,17 @@ TEST_P(Binaries, GiveWholeStacks) {
   for (const std::string size : {"big", "medium", "small"}) {
     const double leaf = stacks.With(";" + size + "_leaf;");
     EXPECT_GT(leaf, 15) << stacks;
-    EXPECT_GE(stacks.With(fmt::format(";main;{0}_top;{0}_mid;{0}_leaf;", size)), leaf - 1) << stacks;
+    EXPECT_GE(stacks.With(fmt::format(";main;{0}_top;{0}_mid;{0}_leaf;", size)), leaf - 1)
+        << stacks;
   }
   EXPECT_LT(stacks.ShareWith("[truncated]"), 0.02) << stacks;
 }
 
 INSTANTIATE_TEST_SUITE_P(Shares, Binaries,
-                         ::testing::Values("shares", "shares-nopie", "shares-static", "shares-static-pie",
-                                           "shares-lld", "shares-dynsym", "shares-no-build-id",
-                                           "shares-debug-frame", "shares-frame-pointers"));
+                         ::testing::Values("shares", "shares-nopie", "shares-static",
+                                           "shares-static-pie", "shares-lld", "shares-dynsym",
+                                           "shares-no-build-id", "shares-debug-frame",
+                                           "shares-frame-pointers"));
 
 class Unwinding : public AnyUserTest {};
 FOR_BOTH_USERS(Unwinding);
@@ -30,7 +32,8 @@ TEST_P(Unwinding, SharesAreRightWithinTwoPoints) {
   Record({Workload("shares"), "2"});
   const Json report = WeftJson({"report"});
   const auto percent = [&](const char* name) {
-    return 100 * Row(report["functions"], name)["total_weight"].get<double>() / report["weight"].get<double>();
+    return 100 * Row(report["functions"], name)["total_weight"].get<double>() /
+           report["weight"].get<double>();
   };
   EXPECT_NEAR(percent("big_leaf"), 60, 2);
   EXPECT_NEAR(percent("medium_leaf"), 30, 2);
@@ -91,7 +94,8 @@ TEST_P(Unwinding, CodeWithNoWayToUnwindGetsNoGuessedCaller) {
   const Stacks stacks = Folded();
   EXPECT_GT(stacks.With(";big_leaf;"), 100);
   EXPECT_EQ(stacks.With(";[truncated];big_leaf;") + stacks.With(";big_mid;big_leaf;"),
-            stacks.With(";big_leaf;")) << stacks;
+            stacks.With(";big_leaf;"))
+      << stacks;
   EXPECT_EQ(GapCount("truncated_stacks"), stacks.With("[truncated]"));
 }
 
@@ -117,9 +121,10 @@ TEST_P(Unwinding, RecursionCountsOnceInTotals) {
 
 TEST_P(Unwinding, StockSqliteReachesTheRoot) {
   if (Run({"sqlite3", "-version"}).status != 0) GTEST_SKIP() << "sqlite3 is not installed";
-  const Outcome outcome = Record({"sqlite3", ":memory:",
-                                  "with recursive n(i) as (select 1 union all select i + 1 from n "
-                                  "where i < 600000) select count(distinct printf('%x', i * 7919)) from n"});
+  const Outcome outcome =
+      Record({"sqlite3", ":memory:",
+              "with recursive n(i) as (select 1 union all select i + 1 from n "
+              "where i < 600000) select count(distinct printf('%x', i * 7919)) from n"});
   EXPECT_EQ(outcome.out, "600000\n");
   const Stacks stacks = Folded();
   EXPECT_GT(stacks.ShareWith(";sqlite3_step;sqlite3VdbeExec;"), 0.8) << stacks;

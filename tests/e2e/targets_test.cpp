@@ -2,7 +2,6 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-
 #include "base/files.h"
 #include "base/text.h"
 #include "e2e/weft_test.h"
@@ -45,8 +44,9 @@ TEST_P(Targets, PidCoversAllSixKindsOfLatecomer) {
 }
 
 TEST_P(Targets, PidFollowsChildrenIntoTheProgramsThatTheyExec) {
-  Child target = Start({"sh", "-c", "echo ready; read x; " + Workload("shares") + " 0.3; exec " +
-                                        Workload("places") + " signal"});
+  Child target = Start({"sh", "-c",
+                        "echo ready; read x; " + Workload("shares") + " 0.3; exec " +
+                            Workload("places") + " signal"});
   target.AwaitOut("ready");
   Child recorder = Start(Recorder({"-p", to_string(target.pid())}));
   recorder.AwaitErr("sampling");
@@ -138,7 +138,8 @@ TEST_P(Targets, AttachingInterruptsNoSystemCall) {
 }
 
 TEST_P(Targets, CommandLastsUntilItsLastDescendantEnds) {
-  const Outcome outcome = Run(Recorder({"sh", "-c", "setsid " + Workload("shares") + " 0.5 & exit 7"}));
+  const Outcome outcome =
+      Run(Recorder({"sh", "-c", "setsid " + Workload("shares") + " 0.5 & exit 7"}));
   EXPECT_EQ(outcome.status, 7);
   EXPECT_THAT(outcome.err, HasSubstr("sh has ended with status 7, but its descendants"));
   EXPECT_NEAR(Folded().With(";small_leaf;"), 50, 15);
@@ -158,7 +159,8 @@ TEST_P(Targets, DurationLeavesTheCommandRunning) {
 TEST_P(Targets, TooFewDescriptorsIsOneMessage) {
   Child target = Start({Workload("spawner"), "storm"});
   target.AwaitOut("ready");
-  ASSERT_TRUE(Eventually([&] { return ListDirectory(fmt::format("/proc/{}/task", target.pid())).size() > 60; }));
+  ASSERT_TRUE(Eventually(
+      [&] { return ListDirectory(fmt::format("/proc/{}/task", target.pid())).size() > 60; }));
   const auto limit_to = [this](rlimit limit) {
     launch.before_exec = [limit] { setrlimit(RLIMIT_NOFILE, &limit); };
   };
@@ -175,7 +177,8 @@ class Cgroup : public RootTest {
  protected:
   void SetUp() override {
     RootTest::SetUp();
-    for (const char* root : {"/sys/fs/cgroup/perf_event", "/sys/fs/cgroup/unified", "/sys/fs/cgroup"}) {
+    for (const char* root :
+         {"/sys/fs/cgroup/perf_event", "/sys/fs/cgroup/unified", "/sys/fs/cgroup"}) {
       if (access(fmt::format("{}/cgroup.procs", root).c_str(), F_OK) != 0) continue;
       directory = fmt::format("{}/{}", root, name);
       break;

@@ -65,13 +65,18 @@ std::string UserName(const ::testing::TestParamInfo<User>& info) {
 
 std::string WeftTest::Workload(const std::string& name) {
   std::string path = scratch / ("bin/" + name);
-  std::filesystem::copy_file(BuiltWorkload(name), path, std::filesystem::copy_options::skip_existing);
+  std::filesystem::copy_file(BuiltWorkload(name), path,
+                             std::filesystem::copy_options::skip_existing);
   return path;
 }
 
-bool WeftTest::HasWorkload(const std::string& name) { return std::filesystem::exists(BuiltWorkload(name)); }
+bool WeftTest::HasWorkload(const std::string& name) {
+  return std::filesystem::exists(BuiltWorkload(name));
+}
 
-bool WeftTest::SamplesKernel() const { return launch.uid.value_or(geteuid()) == 0 || Paranoia() < 2; }
+bool WeftTest::SamplesKernel() const {
+  return launch.uid.value_or(geteuid()) == 0 || Paranoia() < 2;
+}
 
 Argv WeftTest::Recorder(const Argv& arguments) const {
   const bool has_event = std::ranges::find(arguments, "-e") != arguments.end();
@@ -128,7 +133,8 @@ Json Row(const Json& rows, std::string_view name) {
   return {{"self_samples", 0}, {"total_samples", 0}, {"self_weight", 0}};
 }
 
-void ExpectOneMessage(const Outcome& outcome, int status, std::string_view cause, std::string_view remedy) {
+void ExpectOneMessage(const Outcome& outcome, int status, std::string_view cause,
+                      std::string_view remedy) {
   EXPECT_EQ(outcome.status, status) << outcome.err;
   EXPECT_EQ(outcome.out, "");
   EXPECT_EQ(std::ranges::count(outcome.err, '\n'), 1) << outcome.err;

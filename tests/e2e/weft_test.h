@@ -89,13 +89,14 @@ class OrdinaryUserTest : public WeftTest {
 inline constexpr int kOrdinaryUid = 65534;
 
 std::string UserName(const ::testing::TestParamInfo<User>& info);
-#define FOR_BOTH_USERS(suite)                                                               \
+#define FOR_BOTH_USERS(suite) \
   INSTANTIATE_TEST_SUITE_P(As, suite, ::testing::Values(User::kRoot, User::kOrdinary), UserName)
 
 // The row with that name, or an empty one with no samples.
 Json Row(const Json& rows, std::string_view name);
 
 // Expects exactly one line, with a cause, a semicolon and a remedy.
-void ExpectOneMessage(const Outcome& outcome, int status, std::string_view cause, std::string_view remedy);
+void ExpectOneMessage(const Outcome& outcome, int status, std::string_view cause,
+                      std::string_view remedy);
 
 }  // namespace weft::testing

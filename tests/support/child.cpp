@@ -40,7 +40,8 @@ UniqueFd Pipe(UniqueFd& ours, bool child_reads) {
   for (const char* name : {"PAGER", "WEFT_PAGER", "NO_COLOR"}) unsetenv(name);
   for (const std::string& entry : launch.environment) putenv(const_cast<char*>(entry.c_str()));
   if (launch.before_exec) launch.before_exec();
-  if (launch.uid && (setgroups(0, nullptr) != 0 || setgid(*launch.uid) != 0 || setuid(*launch.uid) != 0)) {
+  if (launch.uid &&
+      (setgroups(0, nullptr) != 0 || setgid(*launch.uid) != 0 || setuid(*launch.uid) != 0)) {
     _exit(99);
   }
   std::vector<char*> pointers;
@@ -102,7 +103,8 @@ bool Child::ReadSome() {
 std::string Child::Await(const std::string& stream, std::string_view text) {
   do {
     const size_t start = stream.find(text);
-    const size_t end = start == std::string::npos ? start : stream.find('\n', start + text.size() - 1);
+    const size_t end =
+        start == std::string::npos ? start : stream.find('\n', start + text.size() - 1);
     if (end == std::string::npos) continue;
     return stream.substr(start + text.size(), end - std::min(end, start + text.size()));
   } while (ReadSome());

@@ -26,7 +26,9 @@ std::string Scratch::Write(std::string_view name, std::string_view contents) con
   return path;
 }
 
-std::string Scratch::Read(std::string_view name) const { return ReadFile(*this / name).value_or(""); }
+std::string Scratch::Read(std::string_view name) const {
+  return ReadFile(*this / name).value_or("");
+}
 
 std::vector<std::string> Scratch::List() const { return ListDirectory(path_); }
 

@@ -27,13 +27,16 @@ TEST(Bytes, WhatIsWrittenIsReadBack) {
     out.String(text);
     ByteCursor in(out.bytes());
     previous = 0;
-    for (const uint64_t number : numbers) RC_ASSERT(in.Varint() == number && in.Delta(previous) == number);
+    for (const uint64_t number : numbers)
+      RC_ASSERT(in.Varint() == number && in.Delta(previous) == number);
     RC_ASSERT(in.String() == text && in.ok() && in.empty());
   });
 }
 
 TEST(Bytes, ReadingPastTheEndFailsForGood) {
-  for (const std::string& bytes : {std::string("\x05" "abc"), std::string(11, '\xff'), std::string("\x80")}) {
+  for (const std::string& bytes : {std::string("\x05"
+                                               "abc"),
+                                   std::string(11, '\xff'), std::string("\x80")}) {
     ByteCursor in(bytes);
     EXPECT_EQ(in.String(), "");
     EXPECT_FALSE(in.ok());
@@ -81,10 +84,11 @@ TEST(Units, AreShownWithThreeDigits) {
 TEST(Text, PrintableEscapesAllThatSteersATerminal) {
   EXPECT_EQ(Printable("naïve 日本"), "naïve 日本");
   EXPECT_EQ(Printable("a\x1b[2J\n\x7f"), R"(a\x1b[2J\x0a\x7f)");
-  EXPECT_EQ(Printable("\xc2\x9b"), R"(\xc2\x9b)");              // a one-character CSI
+  EXPECT_EQ(Printable("\xc2\x9b"), R"(\xc2\x9b)");                          // a one-character CSI
   EXPECT_EQ(Printable("\xc0\x9b\xed\xa0\x80"), R"(\xc0\x9b\xed\xa0\x80)");  // overlong; surrogate
   EXPECT_EQ(Printable("\xe6\x97"), R"(\xe6\x97)");
-  CheckProperty([](const std::string& text) { RC_ASSERT(Printable(Printable(text)) == Printable(text)); });
+  CheckProperty(
+      [](const std::string& text) { RC_ASSERT(Printable(Printable(text)) == Printable(text)); });
 }
 
 TEST(Text, ShellWordsCanBePasted) {
@@ -100,7 +104,8 @@ std::vector<std::string_view> Selected(std::string_view text) {
       {"shop::Map::operator()(char*)", "", "/bin/shop"},
       {"void shop::sort<int>(int*)", "", "/bin/shop"},
       {"memcpy@plt", "", "/bin/shop"}};
-  const std::vector<bool> selected = Pattern::Parse(text)->Select(candidates, "function").value_or(std::vector<bool>{});
+  const std::vector<bool> selected =
+      Pattern::Parse(text)->Select(candidates, "function").value_or(std::vector<bool>{});
   std::vector<std::string_view> names;
   for (size_t i = 0; i < selected.size(); ++i) {
     if (selected[i]) names.push_back(candidates[i].name);
@@ -139,7 +144,8 @@ TEST(Options, StopAtTheCommandAndTakeNoAbbreviations) {
   const auto parse = [&](const std::vector<std::string>& words) {
     return options.Parse(words, Options::Operands::kEndOptions);
   };
-  EXPECT_THAT(*parse({"-qofile", "-p", "3,4", "-p3", "ls", "-o", "x"}), ElementsAre("ls", "-o", "x"));
+  EXPECT_THAT(*parse({"-qofile", "-p", "3,4", "-p3", "ls", "-o", "x"}),
+              ElementsAre("ls", "-o", "x"));
   EXPECT_EQ(output, "file");
   EXPECT_TRUE(quiet);
   EXPECT_THAT(pids, ElementsAre(3, 4));

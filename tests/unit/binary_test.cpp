@@ -46,7 +46,11 @@ TEST(Symbolizer, AgreesWithObjdumpOnEveryFunctionAndPltStub) {
       const std::string_view function = line.substr(18, line.find('>') - 18);
       if (function.starts_with('.') || function.find("-0x") != std::string_view::npos) continue;
       const std::string_view offset = line.substr(line.rfind("0x") + 2);
-      EXPECT_EQ(symbolizer->FunctionAt(*ParseInteger<uint64_t>(offset.substr(0, offset.size() - 2), 16)).name.name, function) << name;
+      EXPECT_EQ(
+          symbolizer->FunctionAt(*ParseInteger<uint64_t>(offset.substr(0, offset.size() - 2), 16))
+              .name.name,
+          function)
+          << name;
       ++compared;
     }
     EXPECT_GT(compared, 15) << name;
@@ -71,7 +75,8 @@ TEST(Symbolizer, AgreesWithAddr2lineOnLinesAndInlining) {
   }
   std::string theirs;
   const std::string listing = Output(command);
-  for (std::string_view line : Split(Trim(listing), '\n')) theirs.append(TakeWord(line)).append("\n");
+  for (std::string_view line : Split(Trim(listing), '\n'))
+    theirs.append(TakeWord(line)).append("\n");
   EXPECT_EQ(ours, theirs);
 }
 
@@ -82,9 +87,11 @@ TEST(FunctionRanges, AgreeWithReadelf) {
   std::vector<std::string> ours;
   std::vector<std::string> theirs;
   ours.reserve(ranges.size());
-  for (const FunctionRange& range : ranges) ours.push_back(fmt::format("{:016x}..{:016x}", range.start, range.end));
+  for (const FunctionRange& range : ranges)
+    ours.push_back(fmt::format("{:016x}..{:016x}", range.start, range.end));
   for (const std::string_view line : Split(frames, '\n')) {
-    if (line.find(" FDE ") != std::string_view::npos) theirs.emplace_back(line.substr(line.find("pc=") + 3));
+    if (line.find(" FDE ") != std::string_view::npos)
+      theirs.emplace_back(line.substr(line.find("pc=") + 3));
   }
   std::ranges::sort(theirs);
   EXPECT_GT(ours.size(), 500);
@@ -110,7 +117,8 @@ TEST(Symbolizer, SurvivesCorruptFiles) {
   for (int round = 0; round < 100; ++round) {
     std::string bytes = whole;
     for (int i = 0; i < 40; ++i) bytes[random() % bytes.size()] = static_cast<char>(random());
-    const auto symbolizer = MakeElfSymbolizer(std::make_shared<Binary>(Binary{OpenFile::Adopt(MemoryFile(bytes))}));
+    const auto symbolizer =
+        MakeElfSymbolizer(std::make_shared<Binary>(Binary{OpenFile::Adopt(MemoryFile(bytes))}));
     for (uint64_t offset = 0x500; offset < 0x1400; offset += 16) {
       if (symbolizer->FunctionAt(offset).name.name == "main") ++named;
       symbolizer->LinesAt(offset);
@@ -121,17 +129,20 @@ TEST(Symbolizer, SurvivesCorruptFiles) {
 
 TEST(KernelSymbols, AreFoundOnlyWithinTheirCode) {
   const Scratch scratch;
-  KernelSymbols symbols(scratch.Write("kallsyms",
-                                      "ffffffff81000000 T _stext\nffffffff81000100 t __do_sys_read\n"
-                                      "ffffffff81000100 T sys_read\nffffffff81000200 D some_data\n"
-                                      "ffffffff81000300 T _etext\nffffffffc0001000 t ext4_sync\t[ext4]\n"));
+  KernelSymbols symbols(
+      scratch.Write("kallsyms",
+                    "ffffffff81000000 T _stext\nffffffff81000100 t __do_sys_read\n"
+                    "ffffffff81000100 T sys_read\nffffffff81000200 D some_data\n"
+                    "ffffffff81000300 T _etext\nffffffffc0001000 t ext4_sync\t[ext4]\n"));
   EXPECT_EQ(symbols.Find(0xffffffff81000210)->name, "sys_read");
   EXPECT_EQ(symbols.Find(0xffffffffc0001010)->name, "ext4_sync");
   EXPECT_EQ(symbols.Find(0xffffffff81000310), nullptr);
   EXPECT_EQ(symbols.Find(0xffffffffd0000000), nullptr);
-  EXPECT_EQ(KernelSymbols(scratch.Write("hidden", "0000000000000000 T _stext\n")).Find(16), nullptr);
+  EXPECT_EQ(KernelSymbols(scratch.Write("hidden", "0000000000000000 T _stext\n")).Find(16),
+            nullptr);
 
-  const auto modules = ParseKernelModules("ext4 4096 1 a,b, Live 0xffffffffc0001000 (E)\nx 1 0 - Live 0x0000000000000000\n");
+  const auto modules = ParseKernelModules(
+      "ext4 4096 1 a,b, Live 0xffffffffc0001000 (E)\nx 1 0 - Live 0x0000000000000000\n");
   ASSERT_EQ(modules.size(), 1);
   EXPECT_EQ(modules[0].name, "ext4");
   EXPECT_EQ(modules[0].end, 0xffffffffc0002000);

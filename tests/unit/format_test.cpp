@@ -28,7 +28,8 @@ class Format : public ::testing::Test {
   static std::string AddRun(const std::string& bytes, const std::function<void(FileWriter&)>& fill,
                             uint64_t start_ns = kStart) {
     const UniqueFd fd = MemoryFile(bytes.empty() ? EncodeFileHeader() : bytes);
-    FileWriter writer(fd.get(), "test", ReadChunkDirectory(fd.get()), {.start_monotonic_ns = start_ns});
+    FileWriter writer(fd.get(), "test", ReadChunkDirectory(fd.get()),
+                      {.start_monotonic_ns = start_ns});
     fill(writer);
     return ReadAt(fd.get(), 0, FileSize(fd.get()));
   }
@@ -39,7 +40,8 @@ class Format : public ::testing::Test {
       CatalogBuilder& definitions = writer.definitions();
       const KindId kind = definitions.AddKind(SampleKind("cpu-clock", "ns", "1 Hz"));
       const ModuleId module = definitions.AddModule({"/bin/x", "\x01\x02"});
-      const TaskId task = definitions.AddTask({definitions.AddProcess({7, "x", {"x", "-v"}}), 8, "worker"});
+      const TaskId task =
+          definitions.AddTask({definitions.AddProcess({7, "x", {"x", "-v"}}), 8, "worker"});
       const auto call = [&](StackId caller, uint64_t offset, const std::string& name) {
         const FrameId frame = definitions.InternFrame(module, offset).first;
         definitions.SetFunction(frame, {definitions.InternString(name)});
@@ -49,8 +51,10 @@ class Format : public ::testing::Test {
       const StackId main = call(kEmptyStack, 1000, "main");
       for (uint64_t i = 0; i < 50; ++i) {
         const Value period = i;
-        writer.Write({start_ns + i, kind, task, call(main, i, fmt::format("f{}", i)), 0, {&period, 1}});
-        writer.NoteGap({"lost_samples", 1, "lost", "retry", 8, TimeRange{start_ns + i, start_ns + i}});
+        writer.Write(
+            {start_ns + i, kind, task, call(main, i, fmt::format("f{}", i)), 0, {&period, 1}});
+        writer.NoteGap(
+            {"lost_samples", 1, "lost", "retry", 8, TimeRange{start_ns + i, start_ns + i}});
         ASSERT_TRUE(i % 5 != 4 || writer.Flush(start_ns + i).ok());
       }
       ASSERT_TRUE(writer.Close(start_ns + 100).ok());
@@ -66,7 +70,8 @@ class Format : public ::testing::Test {
     std::vector<std::string> names;
     const Catalog& catalog = reader.catalog();
     while (const Event* event = reader.Next()) {
-      names.push_back(catalog.strings[catalog.frames[catalog.stacks[event->stack].frame].function.name]);
+      names.push_back(
+          catalog.strings[catalog.frames[catalog.stacks[event->stack].frame].function.name]);
     }
     return names;
   }
@@ -98,7 +103,8 @@ TEST_F(Format, KeepsDefinitionsGapsAndTheRun) {
   EXPECT_THAT(catalog.processes[catalog.tasks[event.task].process].argv, ElementsAre("x", "-v"));
   EXPECT_TRUE(reader->info().complete);
   EXPECT_EQ(reader->info().runs.at(0).duration_ns, 100);
-  EXPECT_THAT(reader->info().gaps.gaps(), ElementsAre(Gap{"lost_samples", 50, "lost", "retry", 8, TimeRange{0, 49}}));
+  EXPECT_THAT(reader->info().gaps.gaps(),
+              ElementsAre(Gap{"lost_samples", 50, "lost", "retry", 8, TimeRange{0, 49}}));
 }
 
 TEST_F(Format, EventsOfAnySchemaComeBackInTimeOrder) {
@@ -106,14 +112,19 @@ TEST_F(Format, EventsOfAnySchemaComeBackInTimeOrder) {
   CheckProperty([this](std::vector<Row> rows) {
     const auto values_of = [](const Row& row) {
       const auto& [time, count, change, ratio, text, present] = row;
-      return std::vector<Value>{count, change, ratio, present ? Value(std::string_view(text)) : Value()};
+      return std::vector<Value>{count, change, ratio,
+                                present ? Value(std::string_view(text)) : Value()};
     };
     const std::string bytes = AddRun("", [&](FileWriter& writer) {
-      const KindId kind = writer.definitions().AddKind(
-          {"marker", "m", {{"p", FieldType::kPointer}, {"i", FieldType::kSigned}, {"f", FieldType::kFloat},
-                           {"s", FieldType::kString, true}}});
+      const KindId kind = writer.definitions().AddKind({"marker",
+                                                        "m",
+                                                        {{"p", FieldType::kPointer},
+                                                         {"i", FieldType::kSigned},
+                                                         {"f", FieldType::kFloat},
+                                                         {"s", FieldType::kString, true}}});
       for (const Row& row : rows) {
-        writer.Write({.time_ns = kStart + std::get<0>(row), .kind = kind, .values = values_of(row)});
+        writer.Write(
+            {.time_ns = kStart + std::get<0>(row), .kind = kind, .values = values_of(row)});
         if (std::get<1>(row) % 7 == 0) RC_ASSERT(writer.Flush(kStart).ok());
       }
       RC_ASSERT(writer.Close(kStart).ok());
@@ -122,7 +133,8 @@ TEST_F(Format, EventsOfAnySchemaComeBackInTimeOrder) {
     const auto reader = *Open(bytes);
     for (const Row& row : rows) {
       const Event* event = reader->Next();
-      RC_ASSERT(event != nullptr && event->time_ns == std::get<0>(row) && event->cpu == kUnknownCpu);
+      RC_ASSERT(event != nullptr && event->time_ns == std::get<0>(row) &&
+                event->cpu == kUnknownCpu);
       RC_ASSERT(std::ranges::equal(event->values, values_of(row)));
     }
     RC_ASSERT(reader->Next() == nullptr);
@@ -137,7 +149,8 @@ TEST_F(Format, ManyEventsAndNamesAreSplitIntoChunks) {
     for (uint64_t i = 0; i < kCount; ++i) {
       const FrameId frame = definitions.InternFrame({}, i).first;
       definitions.SetFunction(frame, {definitions.InternString(fmt::format("{:040}", i))});
-      writer.Write({.time_ns = kStart + i, .kind = kind, .stack = definitions.InternStack({}, frame)});
+      writer.Write(
+          {.time_ns = kStart + i, .kind = kind, .stack = definitions.InternStack({}, frame)});
     }
     ASSERT_TRUE(writer.Close(kStart).ok());
   });
@@ -174,7 +187,8 @@ TEST_F(Format, DamageCostsOneChunkAndIsNeverSilent) {
   for (size_t at = kFileHeaderSize; at < whole.size(); at += 5) {
     std::string flipped = whole;
     flipped[at] ^= 0x10;
-    for (const std::string& bytes : {flipped, std::string(whole).erase(at, 1), std::string(whole).insert(at, 3, '\x55')}) {
+    for (const std::string& bytes :
+         {flipped, std::string(whole).erase(at, 1), std::string(whole).insert(at, 3, '\x55')}) {
       const auto reader = *Open(bytes);
       const std::vector<std::string> names = Leaves(*reader);
       ASSERT_GE(names.size(), 45) << at;
@@ -189,7 +203,8 @@ TEST_F(Format, LastNameWins) {
     const FrameId frame = definitions.InternFrame({}, 1).first;
     const TaskId task = definitions.AddTask({.name = "before"});
     definitions.SetFunction(frame, {definitions.InternString("lib+0x1")});
-    writer.Write({kStart, definitions.AddKind({"mark", "m"}), task, definitions.InternStack({}, frame)});
+    writer.Write(
+        {kStart, definitions.AddKind({"mark", "m"}), task, definitions.InternStack({}, frame)});
     ASSERT_TRUE(writer.Flush(kStart).ok());
     definitions.SetFunction(frame, {definitions.InternString("better")});
     definitions.RenameTask(task, "after");
@@ -215,9 +230,11 @@ TEST_F(Format, UnknownChunksAreSkippedUnlessTheyMustBeUnderstood) {
   const auto reader = *Open(WithChunk(FiftySamples(), {.kind = ChunkKind{200}}, "new"));
   EXPECT_EQ(Leaves(*reader).size(), 50);
   EXPECT_EQ(GapCount(*reader, gap_kind::kUnknownChunks), 1);
-  EXPECT_THAT(Message(Open(WithChunk(FiftySamples(), {ChunkKind{200}, kMustUnderstand}, "new")).status()),
-              HasSubstr("newer weft"));
-  const auto with_section = *Open(WithChunk(FiftySamples(), {ChunkKind::kNames}, "\x63\x02\xff\xff"));
+  EXPECT_THAT(
+      Message(Open(WithChunk(FiftySamples(), {ChunkKind{200}, kMustUnderstand}, "new")).status()),
+      HasSubstr("newer weft"));
+  const auto with_section =
+      *Open(WithChunk(FiftySamples(), {ChunkKind::kNames}, "\x63\x02\xff\xff"));
   EXPECT_EQ(GapCount(*with_section, gap_kind::kDamaged), 0);
 }
 
@@ -232,7 +249,8 @@ TEST_F(Format, MalformedPayloadsNeverCrashAReaderOrAnOutput) {
     std::string bytes = EncodeFileHeader();
     for (const ChunkEntry& chunk : directory.chunks) {
       std::string payload = ReadChunkPayload(original.get(), chunk).value();
-      while (!payload.empty() && random() % 4 == 0) payload[random() % payload.size()] = static_cast<char>(random());
+      while (!payload.empty() && random() % 4 == 0)
+        payload[random() % payload.size()] = static_cast<char>(random());
       bytes = WithChunk(bytes, chunk.header, payload);
     }
     const auto reader = *Open(bytes);
@@ -245,7 +263,8 @@ TEST_F(Format, MalformedPayloadsNeverCrashAReaderOrAnOutput) {
       WriteEventJson(out, catalog, *event, true);
     }
     for (const Grouping grouping : {Grouping::kFunction, Grouping::kLine, Grouping::kThread}) {
-      const Report report = *MakeReport({grouping, grouping == Grouping::kFunction}, catalog, profile);
+      const Report report =
+          *MakeReport({grouping, grouping == Grouping::kFunction}, catalog, profile);
       PrintReport(out, report, {*reader, *FindSampledEvent(catalog, "")});
       WriteReportJson(out, report, {*reader, *FindSampledEvent(catalog, "")});
     }

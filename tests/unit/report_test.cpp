@@ -52,7 +52,9 @@ class Reports : public ::testing::Test, public Reader {
 
   std::string Text(const ReportRequest& request, std::optional<double> min_percent = {}) {
     const Report report = *MakeReport(request, catalog(), profile);
-    return "\n" + Printed([&](Printer& out) { PrintReport(out, report, {*this, kind, {}, {}, min_percent}); });
+    return "\n" + Printed([&](Printer& out) {
+             PrintReport(out, report, {*this, kind, {}, {}, min_percent});
+           });
   }
 
   CatalogBuilder definitions;
@@ -112,7 +114,8 @@ TEST_F(Reports, CallersSplitAFunctionsTotal) {
  30.00%          3  └ run  calc
  30.00%          3    main  calc
 )");
-  EXPECT_THAT(Text({.callers = *Pattern::Parse("parse")}), ::testing::EndsWith("6  parse  calc\n 60.00%          6  main  calc\n"));
+  EXPECT_THAT(Text({.callers = *Pattern::Parse("parse")}),
+              ::testing::EndsWith("6  parse  calc\n 60.00%          6  main  calc\n"));
 }
 
 TEST_F(Reports, VeryDeepStackNeedsNoDeepRecursion) {
@@ -146,14 +149,16 @@ TEST(Json, ValuesThatANumberCannotHoldAreStrings) {
 }
 
 TEST(Fit, ShortensTheLeastTellingPartsFirst) {
-  const std::string name = "void std::__cxx11::list<std::pair<int, long> >::sort<Less>(Less, int) const";
+  const std::string name =
+      "void std::__cxx11::list<std::pair<int, long> >::sort<Less>(Less, int) const";
   EXPECT_EQ(ShortenName(name, 80), name);
   EXPECT_EQ(ShortenName(name, 60), "std::list<std::pair<int, long> >::sort<Less>(…)");
   EXPECT_EQ(ShortenName(name, 40), "std::list<std::pair<…> >::sort<Less>(…)");
   EXPECT_EQ(ShortenName(name, 30), "std::list<…>::sort<…>(…)");
   EXPECT_EQ(ShortenName(name, 16), "std::…sort<…>(…)");
   EXPECT_EQ(ShortenName("Big<int, long>::operator<<(std::ostream&)", 24), "Big<…>::operator<<(…)");
-  EXPECT_EQ(ShortenName("std::enable_if<A<int>::value, bool>::type std::operator==<char>(int)", 30), "std::operator==<char>(…)");
+  EXPECT_EQ(ShortenName("std::enable_if<A<int>::value, bool>::type std::operator==<char>(int)", 30),
+            "std::operator==<char>(…)");
   EXPECT_EQ(ShortenName("app::Name[abi:cxx11](int, long)", 24), "app::Name(int, long)");
   EXPECT_EQ(DisplayWidth("日本a"), 5);
   CheckProperty([](const std::string& text, uint8_t width) {

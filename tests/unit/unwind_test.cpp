@@ -28,8 +28,13 @@ struct Snapshot {
   getcontext(&context);
 #ifdef __x86_64__
   const auto& saved = context.uc_mcontext.gregs;
-  for (const auto& [number, index] : {std::pair<int, int>{3, REG_RBX}, {6, REG_RBP}, {7, REG_RSP}, {12, REG_R12},
-                                     {13, REG_R13}, {14, REG_R14}, {15, REG_R15}}) {
+  for (const auto& [number, index] : {std::pair<int, int>{3, REG_RBX},
+                                      {6, REG_RBP},
+                                      {7, REG_RSP},
+                                      {12, REG_R12},
+                                      {13, REG_R13},
+                                      {14, REG_R14},
+                                      {15, REG_R15}}) {
     snapshot.registers.values[number] = saved[index];
   }
   snapshot.registers.pc = saved[REG_RIP];
@@ -50,7 +55,8 @@ struct Snapshot {
   }
   std::array<void*, 100> addresses{};
   const int count = backtrace(addresses.data(), addresses.size());
-  for (int i = 0; i < count; ++i) snapshot.callers.push_back(reinterpret_cast<uint64_t>(addresses[i]));
+  for (int i = 0; i < count; ++i)
+    snapshot.callers.push_back(reinterpret_cast<uint64_t>(addresses[i]));
 }
 
 class OwnStack : public ::testing::Test {
@@ -59,9 +65,11 @@ class OwnStack : public ::testing::Test {
     for (const CodeMapping& mapping : ReadCodeMappings(getpid())) {
       const auto file = OpenFile::Adopt(OpenRegularFile(mapping.path));
       if (!file) continue;
-      tables.push_back(std::make_unique<UnwindTable>(std::make_shared<Binary>(Binary{file, mapping.path})));
+      tables.push_back(
+          std::make_unique<UnwindTable>(std::make_shared<Binary>(Binary{file, mapping.path})));
       biases.push_back(mapping.start - mapping.file_offset);
-      code.Assign(mapping.start, mapping.end, {biases.back(), tables.back().get(), static_cast<uint32_t>(tables.size())});
+      code.Assign(mapping.start, mapping.end,
+                  {biases.back(), tables.back().get(), static_cast<uint32_t>(tables.size())});
     }
   }
 
@@ -88,7 +96,10 @@ class OwnStack : public ::testing::Test {
     ASSERT_NEAR(snapshot.callers.size(), frames.size(), 1);
     for (size_t i = 1; i < frames.size(); ++i) {
       const UnwoundFrame& frame = frames[frames.size() - i];
-      EXPECT_LE(snapshot.callers[snapshot.callers.size() - i] - (biases[frame.module - 1] + frame.offset), 1) << i;
+      EXPECT_LE(
+          snapshot.callers[snapshot.callers.size() - i] - (biases[frame.module - 1] + frame.offset),
+          1)
+          << i;
     }
   }
 
@@ -98,7 +109,9 @@ class OwnStack : public ::testing::Test {
   CodeMap code;
 };
 
-TEST_F(OwnStack, MatchesBacktrace) { ExpectSameCallers(ThroughQsort([] { Capture(latest); })); }
+TEST_F(OwnStack, MatchesBacktrace) {
+  ExpectSameCallers(ThroughQsort([] { Capture(latest); }));
+}
 
 TEST_F(OwnStack, MatchesBacktraceThroughASignal) {
 #ifndef __x86_64__
@@ -116,10 +129,12 @@ TEST_F(OwnStack, ShorterCopyGivesAPrefixAndNeverAGuess) {
   std::vector<UnwoundFrame> frames;
   Unwind(code, snapshot.registers, snapshot.stack, whole);
   for (size_t size = 0; size < std::min<size_t>(snapshot.stack.size(), 8192); size += 4) {
-    const UnwindEnd end = Unwind(code, snapshot.registers, std::string_view(snapshot.stack).substr(0, size), frames);
+    const UnwindEnd end =
+        Unwind(code, snapshot.registers, std::string_view(snapshot.stack).substr(0, size), frames);
     ASSERT_LE(frames.size(), whole.size());
     ASSERT_TRUE(std::equal(frames.begin(), frames.end(), whole.begin())) << size;
-    ASSERT_EQ(end, frames.size() == whole.size() ? UnwindEnd::kRoot : UnwindEnd::kOutOfStack) << size;
+    ASSERT_EQ(end, frames.size() == whole.size() ? UnwindEnd::kRoot : UnwindEnd::kOutOfStack)
+        << size;
   }
 }
 
@@ -128,7 +143,8 @@ TEST_F(OwnStack, GarbageAlwaysEndsInMappedCode) {
   constexpr uint64_t kBase = 0x7000'0000;
   const auto word = [&] {
     const CodeMap::Range& range = code.ranges()[random() % code.ranges().size()];
-    return random() % 3 == 0 ? kBase + (random() % 256 * 8) : range.start + (random() % (range.end - range.start));
+    return random() % 3 == 0 ? kBase + (random() % 256 * 8)
+                             : range.start + (random() % (range.end - range.start));
   };
   std::vector<UnwoundFrame> frames;
   for (int round = 0; round < 2000; ++round) {
@@ -150,8 +166,10 @@ TEST(DwarfExpression, ReadsOnlyWhatIsKnown) {
   const StackCopy stack{0x1000, {reinterpret_cast<const char*>(&saved), sizeof saved}};
   const ExpressionInput input{registers, kPreservedRegisters, stack, 0x2000};
   const Dwarf_Op sp{DW_OP_bregx, kStackPointer};
-  EXPECT_EQ(Evaluate({sp, {DW_OP_deref}, {DW_OP_lit3}, {DW_OP_shl}, {DW_OP_plus_uconst, 1}}, input), 337);
-  EXPECT_EQ(Evaluate({{DW_OP_call_frame_cfa}, sp, {DW_OP_swap}, {DW_OP_minus}, {DW_OP_neg}}, input), 0x1000);
+  EXPECT_EQ(Evaluate({sp, {DW_OP_deref}, {DW_OP_lit3}, {DW_OP_shl}, {DW_OP_plus_uconst, 1}}, input),
+            337);
+  EXPECT_EQ(Evaluate({{DW_OP_call_frame_cfa}, sp, {DW_OP_swap}, {DW_OP_minus}, {DW_OP_neg}}, input),
+            0x1000);
   EXPECT_EQ(Evaluate({sp, {DW_OP_plus_uconst, 1}, {DW_OP_deref}}, input), std::nullopt);
   EXPECT_EQ(Evaluate({{DW_OP_breg0}}, input), std::nullopt);
   EXPECT_EQ(Evaluate({{DW_OP_lit1}, {DW_OP_plus}}, input), std::nullopt);

@@ -10,13 +10,13 @@
 #include "burn.h"
 
 static void report(int signo) {
-  const char *name = signo == SIGTERM ? "TERM\n" : signo == SIGINT ? "INT\n" : "HUP\n";
+  const char* name = signo == SIGTERM ? "TERM\n" : signo == SIGINT ? "INT\n" : "HUP\n";
   if (write(1, name, strlen(name)) < 0) _exit(1);
 }
 
 KEEP void shutdown_work(void) { BURN(0.1); }
 
-int main(int argc, char **argv) {
+int main(int argc, char** argv) {
   if (argc > 1 && (strcmp(argv[1], "session") == 0 ? setsid() : setpgid(0, 0)) < 0) return 1;
   signal(SIGTERM, report), signal(SIGINT, report), signal(SIGHUP, report);
   printf("ready %d\n", getpid()), fflush(stdout);

@@ -44,8 +44,8 @@ KEEP void in_kernel(void) {
 // Exactly 5000 page faults, and no waiting for CPU time.
 KEEP void in_faults(void) {
   size_t page = (size_t)getpagesize();
-  volatile char *memory = mmap(0, 5000 * page, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  madvise((void *)memory, 5000 * page, MADV_NOHUGEPAGE);
+  volatile char* memory = mmap(0, 5000 * page, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  madvise((void*)memory, 5000 * page, MADV_NOHUGEPAGE);
   for (size_t i = 0; i < 5000; i++) memory[i * page] = 1;
 }
 
@@ -65,14 +65,15 @@ KEEP void in_frameless(void) { REPEAT frameless(); }
 KEEP void in_generated(void) {
   // push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret
   static const unsigned char code[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3};
-  void *page = mmap(0, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* page =
+      mmap(0, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   ((void (*)(void (*)(void)))memcpy(page, code, sizeof code))(leaf);
 }
 
 // A thread name that would clear a terminal, break JSON and split a folded stack.
 KEEP void in_odd_name(void) { prctl(PR_SET_NAME, "\033[2J\"a;b\n\xff\xc2\x9b"), leaf(); }
 
-int main(int argc, char **argv) {
+int main(int argc, char** argv) {
 #define PLACE(name) \
   if (argc > 1 && !strcmp(argv[1], #name)) return in_##name(), puts("done") < 0
   PLACE(signal);

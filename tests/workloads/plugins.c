@@ -11,7 +11,7 @@
 KEEP void PLUGIN(double seconds) { BURN(seconds); }
 #else
 
-static const char *copy(const char *from, const char *to) {
+static const char* copy(const char* from, const char* to) {
   FILE *in = fopen(from, "rb"), *out = fopen(to, "wb");
   if (!in || !out) exit(1);
   for (int byte; (byte = getc(in)) != EOF;) putc(byte, out);
@@ -19,19 +19,19 @@ static const char *copy(const char *from, const char *to) {
   return to;
 }
 
-KEEP void *run_plugin(const char *path, const char *name, double seconds) {
-  void *handle = dlopen(path, RTLD_NOW);
-  void *function = handle ? dlsym(handle, name) : 0;
+KEEP void* run_plugin(const char* path, const char* name, double seconds) {
+  void* handle = dlopen(path, RTLD_NOW);
+  void* function = handle ? dlsym(handle, name) : 0;
   if (!function) exit(1);
   ((void (*)(double))function)(seconds);
   dlclose(handle);
   return function;
 }
 
-int main(int argc, char **argv) {
+int main(int argc, char** argv) {
   if (argc < 3) return 2;
-  void *alpha = run_plugin(argc > 3 ? copy(argv[1], argv[3]) : argv[1], "burn_alpha", 0.2);
-  void *omega = run_plugin(argc > 3 ? copy(argv[2], argv[3]) : argv[2], "burn_omega", 0.1);
+  void* alpha = run_plugin(argc > 3 ? copy(argv[1], argv[3]) : argv[1], "burn_alpha", 0.2);
+  void* omega = run_plugin(argc > 3 ? copy(argv[2], argv[3]) : argv[2], "burn_omega", 0.1);
   printf("same address: %s\n", alpha == omega ? "yes" : "no");
   return 0;
 }

@@ -22,9 +22,9 @@ enum { MOST_WAITERS = 60 };
 static atomic_int closed, waiters, finished;
 static pthread_rwlock_t gate = PTHREAD_RWLOCK_INITIALIZER;
 static void (*_Atomic plugin)(double);
-static char **arguments;
+static char** arguments;
 
-static pthread_t start(void *(*body)(void *)) {
+static pthread_t start(void* (*body)(void*)) {
   pthread_t id;
   while (pthread_create(&id, 0, body, 0) != 0) usleep(100);
   return id;
@@ -35,8 +35,8 @@ static void await_close(void) {
   closed = 1;
 }
 
-static void *nothing(void *arg) { return arg; }
-KEEP void *burn_waiter(void *arg) {
+static void* nothing(void* arg) { return arg; }
+KEEP void* burn_waiter(void* arg) {
   pthread_rwlock_rdlock(&gate);
   BURN(0.02);
   printf("burned %d\n", gettid());
@@ -54,16 +54,16 @@ static void maybe_leave_waiter(void) {
   waiters++;
   start(burn_waiter);
 }
-static void *storm(void *arg) {
+static void* storm(void* arg) {
   while (!closed) pthread_join(start(nothing), 0), maybe_leave_waiter();
   return arg;
 }
-static void *relay(void *arg) {
+static void* relay(void* arg) {
   maybe_leave_waiter();
   if (!closed) pthread_detach(start(relay));
   return arg;
 }
-static void run_spawners(void *(*body)(void *), int count) {
+static void run_spawners(void* (*body)(void*), int count) {
   pthread_rwlock_wrlock(&gate);
   while (count--) start(body);
   ready();
@@ -72,23 +72,23 @@ static void run_spawners(void *(*body)(void *), int count) {
   while (finished < waiters) usleep(1000);
 }
 
-KEEP void *burn_survivor(void *arg) {
+KEEP void* burn_survivor(void* arg) {
   while (!closed) SPIN(200000);
   return arg;
 }
-static void *headless(void *main_thread) {
-  pthread_join(*(pthread_t *)main_thread, 0);
+static void* headless(void* main_thread) {
+  pthread_join(*(pthread_t*)main_thread, 0);
   start(burn_survivor);
   ready();
   await_close();
   return 0;
 }
 
-KEEP void *burn_other(void *arg) {
+KEEP void* burn_other(void* arg) {
   BURN(0.01);
   return arg;
 }
-KEEP void *burn_chosen(void *arg) {
+KEEP void* burn_chosen(void* arg) {
   printf("ready %d\n", gettid()), fflush(stdout);
   while (!closed) {
     BURN(0.01);
@@ -98,21 +98,21 @@ KEEP void *burn_chosen(void *arg) {
   return arg;
 }
 
-static void *exec_later(void *arg) {
+static void* exec_later(void* arg) {
   ready();
   getchar();
   execv(arguments[2], arguments + 2);
   return arg;
 }
 
-KEEP void *burn_briefly(void *arg) {
+KEEP void* burn_briefly(void* arg) {
   while (cpu_seconds() < 0.0002) SPIN(5000);
   return arg;
 }
 
-int main(int argc, char **argv) {
+int main(int argc, char** argv) {
   static pthread_t self, other;
-  const char *mode = argc > 1 ? argv[1] : "";
+  const char* mode = argc > 1 ? argv[1] : "";
   arguments = argv;
   if (!strcmp(mode, "storm")) run_spawners(storm, 2);
   if (!strcmp(mode, "relay")) run_spawners(relay, 1);

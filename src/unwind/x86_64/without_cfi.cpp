@@ -32,7 +32,8 @@ const Rule kEntryRule = AfterPushes(0);
 Rule RuleWithoutCfi(const ElfFile& elf, uint64_t address, std::optional<uint64_t> function_start) {
   if (const ElfSection* section = elf.CodeSectionAt(address)) {
     if (section->IsPlt()) return PltRule(elf, *section, address);
-    if (section->name == ".init" || section->name == ".fini") function_start = section->header.sh_addr;
+    if (section->name == ".init" || section->name == ".fini")
+      function_start = section->header.sh_addr;
   }
   if (address == function_start) return kEntryRule;
 
