@@ -1,0 +1,169 @@
+#!/usr/bin/python3
+"""Usage: independent_reader.py RECORDING
+
+Prints the folded stacks of the first sampled event, and fails on any damage. It is written from
+docs/format.md alone, to test that document: do not change it to follow the source.
+"""
+import collections
+import io
+import re
+import struct
+import sys
+
+import xxhash
+import zstandard
+
+HEADER = struct.Struct("<8sBB6xIIQQII")
+SECTIONS, EVENTS, INDEX = (1, 2, 3, 5), 4, 7
+KIND, MODULE, FRAME, STACK, TASK, STRING, FUNCTION, LINES = 2, 3, 4, 5, 7, 8, 9, 10
+
+
+def check(condition, problem):
+    if not condition:
+        sys.exit(f"independent_reader: {problem}")
+
+
+class Cursor(io.BytesIO):
+    """The basic types. Each cursor has one `previous`."""
+    previous = 0
+
+    def more(self):
+        return self.tell() < len(self.getbuffer())
+
+    def take(self, size):
+        data = self.read(size)
+        check(len(data) == size, "data ends early")
+        return data
+
+    def u8(self):
+        return self.take(1)[0]
+
+    def varint(self):
+        value = shift = 0
+        while (byte := self.u8()) & 0x80:
+            value |= (byte & 0x7F) << shift
+            shift += 7
+        return value | byte << shift
+
+    def after(self, previous):
+        z = self.varint()
+        return (previous + ((z >> 1) ^ -(z & 1))) % 2**64
+
+    def delta(self):
+        self.previous = self.after(self.previous)
+        return self.previous
+
+    def string(self):
+        return self.take(self.varint())
+
+    def list(self, item):
+        return [item() for _ in range(self.varint())]
+
+
+def check_index(index, offset, walked):
+    listed = index.list(lambda: (index.varint(), index.u8(), index.u8(), index.varint(),
+                                 index.varint(), index.delta(), index.varint()))
+    check(listed == walked, f"the index at {offset} disagrees with the chunks")
+    check(index.read() == struct.pack("<Q", offset), f"the index at {offset} has a wrong offset")
+
+
+def chunks(data):
+    """Yields the kind, stream and payload of each chunk, and checks each index on the way."""
+    check(data[:12] == b"\x89WEFT\r\n\x1a\1\0\0\0" and len(data) >= 16, "not format version 1")
+    offset, walked = 16, []
+    while offset < len(data):
+        head = data[offset:offset + HEADER.size]
+        check(len(head) == HEADER.size, f"the header at {offset} is cut short")
+        sync, kind, flags, stream, size, first, last, body_sum, head_sum = HEADER.unpack(head)
+        check(sync == b"\xf7WeftCk\x9d" and xxhash.xxh32(head[:44]).intdigest() == head_sum,
+              f"bad header at {offset}")
+        body = data[offset + HEADER.size:offset + HEADER.size + size]
+        check(len(body) == size and xxhash.xxh32(body).intdigest() == body_sum,
+              f"bad payload at {offset}")
+        check(1 <= kind <= INDEX or not flags & 1, f"chunk kind {kind} must be understood")
+        if kind == INDEX:
+            check_index(Cursor(body), offset, walked)
+        yield kind, stream, Cursor(zstandard.decompress(body) if flags & 2 else body)
+        walked.append((0, kind, flags, stream, size, first, last - first))
+        offset += HEADER.size + size
+    if not walked or walked[-1][1] != INDEX:
+        print("independent_reader: no closing index", file=sys.stderr)
+
+
+def read_section(tag, c, table):
+    """Adds a section's rows to its table. Skips those that folded stacks do not need."""
+    row = {
+        KIND: lambda: (c.string(), c.string(), c.list(lambda: (c.string(), c.u8(), c.varint())),
+                       c.list(lambda: (c.string(), c.string()))),
+        MODULE: lambda: (c.string(), c.string(), c.varint()),
+        FRAME: lambda: (c.varint(), c.varint()),
+        STACK: lambda: (row_id - c.varint(), c.after(frame)),
+        TASK: lambda: (c.varint(), c.varint(), c.string()),
+        STRING: c.string,
+        FUNCTION: lambda: (c.varint(), c.varint()),
+        LINES: lambda: c.list(lambda: [c.varint() for _ in range(4)]),
+    }.get(tag)
+    frame = 0
+    while row and c.more():
+        row_id = c.delta()
+        table[row_id] = row()
+        if tag == STACK:
+            frame = table[row_id][1]
+
+
+def frame_names(tables, frame):
+    """The functions at a frame, innermost first."""
+    if frame == 1:
+        return [b"[truncated]"]
+    module, offset = tables[FRAME].get(frame, (0, 0))
+    path, _, flags = tables[MODULE].get(module, (b"", b"", 0))
+    ids = [line[0] for line in tables[LINES].get(frame, [])[:-1]]
+    ids.append(tables[FUNCTION].get(frame, (0, 0))[0])
+    return [(tables[STRING].get(i) or b"[unknown]") + b"_[k]" * (flags & 1) for i in ids]
+
+
+def printable(name):
+    name = re.sub(rb"[\x00-\x1f\x7f]|\xc2[\x80-\x9f]",
+                  lambda match: b"".join(b"\\x%02x" % byte for byte in match[0]), name)
+    return name.decode(errors="backslashreplace").encode()
+
+
+def fold(tables, task, stack):
+    names = []
+    while stack:
+        stack, frame = tables[STACK].get(stack, (0, 1))
+        names += frame_names(tables, frame)
+    thread = tables[TASK].get(task, (0, 0, b""))[2].replace(b" ", b"_") or b"[unknown]"
+    names = [thread, *reversed(names or [b"[unknown]"])]
+    return b";".join(printable(name).replace(b";", b":") for name in names)
+
+
+def main():
+    check(len(sys.argv) == 2, __doc__)
+    with open(sys.argv[1], "rb") as file:
+        data = file.read()
+    streams = collections.defaultdict(lambda: collections.defaultdict(dict))
+    events = collections.Counter()
+    for kind, stream, c in chunks(data):
+        if kind in SECTIONS:
+            while c.more():
+                tag = c.varint()
+                read_section(tag, Cursor(c.string()), streams[stream][tag])
+        elif kind == EVENTS:
+            count = c.varint()
+            kinds, _, tasks, _, stacks = (Cursor(c.string()) for _ in range(5))
+            events.update((stream, kinds.varint(), tasks.varint(), stacks.varint())
+                          for _ in range(count))
+    sampled = {(stream, kind): row[1] for stream, tables in streams.items()
+               for kind, row in tables[KIND].items() if row[0] == b"sample"}
+    check(sampled, "no sampled event")
+    first = sampled[min(sampled)]
+    folded = collections.Counter()
+    for (stream, kind, task, stack), count in events.items():
+        if sampled.get((stream, kind)) == first:
+            folded[fold(streams[stream], task, stack)] += count
+    sys.stdout.buffer.writelines(b"%s %d\n" % line for line in sorted(folded.items()))
+
+
+if __name__ == "__main__":
+    main()
