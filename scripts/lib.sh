@@ -22,7 +22,7 @@ configure() {
   (($# == 0)) || quietly flock "$build_dir" cmake -S "$root" -B "$build_dir" "$@"
 }
 
-# build [TARGET...]
+# build TARGET...
 build() {
-  flock "$build_dir" cmake --build "$build_dir" --parallel "$(nproc)" ${1:+--target "$@"} </dev/null
+  flock "$build_dir" cmake --build "$build_dir" --parallel "$(nproc)" --target "$@" </dev/null
 }
