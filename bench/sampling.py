@@ -61,7 +61,7 @@ def measure_short_job(tools: Profilers, short: Command, pairs: int) -> None:
     row("stacks that reach the root", f"{whole_percent(tools.weft_json()):.2f}%")
     row(f"wall time added to a {median(bare):.1f} s job", f"{ours * 1e3:.0f} ms",
         f"{theirs * 1e3:.0f} ms", f"{ours / theirs:.3f}")
-    ours, theirs = map(median, paired([tools.weft_report(), tools.perf_report()], 5))
+    ours, theirs = (median(t) for t in paired([tools.weft_report(), tools.perf_report()], 5))
     row("`report`", f"{ours * 1e3:.1f} ms", f"{theirs * 1e3:.0f} ms", f"1/{theirs / ours:.0f}")
     ours, theirs = tools.weft_data.stat().st_size, tools.perf_data.stat().st_size
     row("file", f"{ours / 1e3:.1f} kB", f"{theirs / 1e6:.1f} MB", f"1/{theirs / ours:.0f}")
