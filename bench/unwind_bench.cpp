@@ -37,7 +37,7 @@ class Libdw {
   Libdw(const CodeMap& code, const ModuleRegistry& modules)
       : dwfl_(dwfl_begin(&kLookups), dwfl_end) {
     for (const CodeMap::Range& range : code.ranges()) {
-      const auto& binary = modules.Find(ModuleId{range.value.module})->binary;
+      const auto binary = modules.Find(ModuleId{range.value.module})->binary;
       if (!binary) continue;
       const uint64_t linked =
           binary->OpenElf()->AddressOf(range.start - range.value.bias).value_or(0);
@@ -67,6 +67,19 @@ class Libdw {
   const RawSample* sample_ = nullptr;
   std::vector<uint64_t> addresses_;
 
+  static bool ReadWord(Dwfl*, Dwarf_Addr address, Dwarf_Word* word, void* self) {
+    const RawSample& sample = *static_cast<Libdw*>(self)->sample_;
+    return StackCopy{sample.registers.sp(), sample.stack}.Read(address, *word);
+  }
+
+  static bool SetRegisters(Dwfl_Thread* thread, void* self) {
+    const Registers& registers = static_cast<Libdw*>(self)->sample_->registers;
+    const bool set =
+        dwfl_thread_state_registers(thread, 0, kRegisterCount, registers.values.data());
+    dwfl_thread_state_register_pc(thread, registers.pc);
+    return set;
+  }
+
   static constexpr Dwfl_Callbacks kLookups = {
       .find_debuginfo = [](Dwfl_Module*, void**, const char*, Dwarf_Addr, const char*, const char*,
                            GElf_Word, char**) { return -1; }};
@@ -74,19 +87,8 @@ class Libdw {
       .next_thread = [](Dwfl*, void*, void**) { return 0; },
       .get_thread = [](Dwfl*, pid_t, void* self,
                        void** thread) { return (*thread = self) != nullptr; },
-      .memory_read =
-          [](Dwfl*, Dwarf_Addr address, Dwarf_Word* word, void* self) {
-            const RawSample& sample = *static_cast<Libdw*>(self)->sample_;
-            return StackCopy{sample.registers.sp(), sample.stack}.Read(address, *word);
-          },
-      .set_initial_registers =
-          [](Dwfl_Thread* thread, void* self) {
-            const Registers& registers = static_cast<Libdw*>(self)->sample_->registers;
-            const bool set =
-                dwfl_thread_state_registers(thread, 0, kRegisterCount, registers.values.data());
-            dwfl_thread_state_register_pc(thread, registers.pc);
-            return set;
-          }};
+      .memory_read = ReadWord,
+      .set_initial_registers = SetRegisters};
 };
 
 // The share of samples in which every frame that libdw finds is weft's too.

@@ -16,15 +16,7 @@ Result<KindId> FindSampledEvent(const Catalog& catalog, const std::string& name)
   }
   if (name.empty()) return KindId{};
   return Failure("the recording has no samples of {}; give -e one of those that it has: {}", name,
-                 fmt::join(SampledEventNames(catalog), ", "));
-}
-
-std::vector<std::string> SampledEventNames(const Catalog& catalog) {
-  std::vector<std::string> names;
-  for (const EventKind& kind : catalog.kinds) {
-    if (kind.type == kSampleType) names.push_back(kind.name);
-  }
-  return names;
+                 fmt::join(SampledEventNames(catalog.kinds), ", "));
 }
 
 }  // namespace weft

@@ -37,6 +37,4 @@ struct Profile {
 // The sampled event of that name, or the first if `name` is empty. Zero if there is none at all.
 Result<KindId> FindSampledEvent(const Catalog& catalog, const std::string& name);
 
-std::vector<std::string> SampledEventNames(const Catalog& catalog);
-
 }  // namespace weft

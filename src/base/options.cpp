@@ -1,7 +1,5 @@
 #include "base/options.h"
 
-#include <getopt.h>
-
 #include <algorithm>
 #include <climits>
 
@@ -73,10 +71,7 @@ Status Options::ExplainRejected(std::string_view name) const {
   return Misuse("unknown option {}{}; --help lists the options", name, SuggestNearest(name, known));
 }
 
-Result<std::vector<std::string>> Options::Parse(const std::vector<std::string>& words,
-                                                Operands operands) const {
-  std::string letters = operands == Operands::kEndOptions ? "+" : "-";
-  std::vector<option> long_options;
+void Options::DescribeToGetopt(std::string& letters, std::vector<option>& long_options) const {
   for (const Option& declared : options_) {
     const bool has_value = !declared.value_name.empty();
     for (const std::string& name : declared.names) {
@@ -89,6 +84,13 @@ Result<std::vector<std::string>> Options::Parse(const std::vector<std::string>& 
     }
   }
   long_options.push_back({});
+}
+
+Result<std::vector<std::string>> Options::Parse(const std::vector<std::string>& words,
+                                                Operands operands) const {
+  std::string letters = operands == Operands::kEndOptions ? "+" : "-";
+  std::vector<option> long_options;
+  DescribeToGetopt(letters, long_options);
 
   std::vector<char*> argv = {const_cast<char*>("weft")};
   for (const std::string& word : words) argv.push_back(const_cast<char*>(word.c_str()));

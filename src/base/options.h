@@ -1,6 +1,8 @@
 // Command-line options as a table, so that each command and each Source declares its own.
 #pragma once
 
+#include <getopt.h>
+
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -29,8 +31,9 @@ class Options {
               Parser parse) {
     Add(names, std::move(value_name), std::move(help), [&target, parse](std::string_view value) {
       auto parsed = parse(value);
-      if (parsed.ok()) target = *std::move(parsed);
-      return parsed.status();
+      if (!parsed.ok()) return parsed.status();
+      target = *std::move(parsed);
+      return Ok();
     });
   }
 
@@ -55,6 +58,7 @@ class Options {
     Handler handler;
   };
 
+  void DescribeToGetopt(std::string& letters, std::vector<option>& long_options) const;
   const Option* Find(std::string_view name) const;
   Status ExplainRejected(std::string_view name) const;
 

@@ -30,8 +30,12 @@ bool HasNames(const ElfFile& elf) {
 
 }  // namespace
 
+bool Binary::IsUnchanged(const ElfFile& elf) const {
+  return file->Unchanged() || (!build_id.empty() && FileSize(file->fd()) == file->identity().size &&
+                               elf.BuildId() == build_id);
+}
+
 std::unique_ptr<ElfFile> Binary::OpenDebugFile(const ElfFile& elf) const {
-  const std::string build_id = elf.BuildId();
   std::vector<std::string> candidates;
   if (const std::string hex = Hex(build_id); !hex.empty()) {
     for (const std::string& root : debug_directories) {

@@ -15,8 +15,12 @@ struct Binary {
   std::shared_ptr<const OpenFile> file;
   std::string path;
   std::vector<std::string> debug_directories;
+  std::string build_id;  // as it was when the file was opened
 
   std::unique_ptr<ElfFile> OpenElf() const { return ElfFile::Open(file); }
+
+  // Whether what was read through `elf` can be trusted. A new time alone is no change.
+  bool IsUnchanged(const ElfFile& elf) const;
 
   // The separate debug file, by build id or else by .gnu_debuglink; never one of another build.
   std::unique_ptr<ElfFile> OpenDebugFile(const ElfFile& elf) const;

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "base/bytes.h"
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
 
@@ -74,15 +75,22 @@ std::vector<KernelModule> ParseKernelModules(std::string_view proc_modules) {
   return modules;
 }
 
-const Symbol* KernelSymbols::Find(uint64_t address) {
-  if (!text_) {
-    text_ = ReadFile(path_).value_or("");
-    for (const std::string_view line : Split(*text_, '\n')) {
-      const std::optional<Symbol> symbol = ParseKallsymsLine(line);
-      if (symbol && symbol->start != 0) symbols_.push_back(*symbol);
-    }
-    SortAndDropAliases(symbols_);
+void KernelSymbols::Read() {
+  symbols_.clear();
+  text_ = ReadFile(path_).value_or("");
+  for (const std::string_view line : Split(text_, '\n')) {
+    const std::optional<Symbol> symbol = ParseKallsymsLine(line);
+    if (!symbol || symbol->start == 0) continue;
+    symbols_.push_back(*symbol);
+    if (symbol->name == "_stext") image_start_ = symbol->start;
+    if (symbol->name == "_etext") image_end_ = symbol->start;
   }
+  SortAndDropAliases(symbols_);
+  stale_ns_ = symbols_.empty() ? UINT64_MAX : NowNs() + (2 * kSecond);
+}
+
+const Symbol* KernelSymbols::Find(uint64_t address) {
+  if ((address < image_start_ || address >= image_end_) && NowNs() >= stale_ns_) Read();
   // kallsyms has no sizes. No function is this large, so what lies further on is unlisted code.
   constexpr uint64_t kLargestFunction = 256 << 10;
   const Symbol* symbol = SymbolAtOrBefore(symbols_, address);

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,15 +25,21 @@ struct KernelModule {
 
 std::vector<KernelModule> ParseKernelModules(std::string_view proc_modules);
 
-// A file in the form of /proc/kallsyms, read on first use, by one thread.
+// A file in the form of /proc/kallsyms, read on first use, by one thread. It is read again
+// for code outside the kernel's image, as BPF programs and modules come and go.
 class KernelSymbols {
  public:
   explicit KernelSymbols(std::string path) : path_(std::move(path)) {}
   const Symbol* Find(uint64_t address);
 
  private:
+  void Read();
+
   std::string path_;
-  std::optional<std::string> text_;
+  std::string text_;
+  uint64_t stale_ns_ = 0;
+  uint64_t image_start_ = 0;
+  uint64_t image_end_ = 0;
   std::vector<Symbol> symbols_;
 };
 

@@ -1,7 +1,6 @@
 #include "binary/symbol_table.h"
 
 #include <algorithm>
-#include <array>
 #include <tuple>
 
 namespace weft {
@@ -74,14 +73,6 @@ const Symbol* SymbolTable::FindLabel(uint64_t address) const {
   if (label == nullptr || address >= label->end) return nullptr;
   const Symbol* sized = SymbolAtOrBefore(sized_, address);
   return sized != nullptr && sized->end > label->start ? nullptr : label;
-}
-
-const Symbol* SymbolTable::FindByName(std::string_view name) const {
-  for (const std::vector<Symbol>* symbols : std::array{&sized_, &labels_}) {
-    const auto found = std::ranges::find(*symbols, name, &Symbol::name);
-    if (found != symbols->end()) return &*found;
-  }
-  return nullptr;
 }
 
 }  // namespace weft

@@ -27,8 +27,6 @@ class SymbolTable {
   // The nearest symbol with no size, as assembly has, unless a sized one lies in between.
   const Symbol* FindLabel(uint64_t address) const;
 
-  const Symbol* FindByName(std::string_view name) const;
-
   const std::vector<Symbol>& functions() const { return sized_; }
 
  private:

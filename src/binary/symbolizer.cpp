@@ -6,6 +6,7 @@
 
 #include "base/bytes.h"
 #include "base/files.h"
+#include "base/status.h"
 #include "binary/function_ranges.h"
 #include "binary/plt.h"
 #include "binary/symbol_table.h"
@@ -16,7 +17,9 @@ namespace {
 FunctionInfo Unreadable(uint64_t offset, const std::string& path, std::string_view reason) {
   return {.start = offset,
           .missing_detail = fmt::format("addresses in {} with no name: {}", path, reason),
-          .missing_remedy = "keep the file readable and unchanged while it is recorded"};
+          .missing_remedy = reason == ErrnoText(EMFILE)
+                                ? "raise `ulimit -Hn`"
+                                : "keep the file readable and unchanged while it is recorded"};
 }
 
 class UnreadableSymbolizer final : public Symbolizer {
@@ -43,7 +46,7 @@ class FunctionFinder {
 
   const ElfFile& elf() const { return *elf_; }
   bool Unchanged() const {
-    return elf_->file().Unchanged() && (!debug_ || debug_->file().Unchanged());
+    return binary_.IsUnchanged(*elf_) && (!debug_ || debug_->file().Unchanged());
   }
 
   FunctionInfo Find(uint64_t address) {
@@ -131,7 +134,11 @@ class ElfSymbolizer final : public Symbolizer {
     if (!std::exchange(sought_lines_, true)) OpenLines();
     if (!lines_) return {};
     std::vector<SourcePosition> positions = lines_->At(AddressOf(*lines_layout_, offset));
-    if (!lines_->elf().file().Unchanged() || !binary_->file->Unchanged()) positions.clear();
+    const OpenFile& source = lines_->elf().file();
+    if (!binary_->IsUnchanged(*lines_layout_) ||
+        (&source != binary_->file.get() && !source.Unchanged())) {
+      positions.clear();
+    }
     return positions;
   }
 

@@ -26,11 +26,6 @@ Result<std::optional<Words>> ParseCommandLine(Options& options, const Words& wor
   return operands;
 }
 
-Result<int> Done(Printer& out) {
-  WEFT_TRY(out.Finish());
-  return 0;
-}
-
 void Tell(std::string_view message) {
   WriteAll(STDERR_FILENO, fmt::format("weft: {}\n", Printable(message)));
 }

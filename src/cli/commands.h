@@ -7,7 +7,6 @@
 
 #include "base/options.h"
 #include "base/status.h"
-#include "output/printer.h"
 
 namespace weft {
 
@@ -37,9 +36,6 @@ struct Usage {
 // Returns the operands; or nothing, having printed the help that was asked for.
 Result<std::optional<Words>> ParseCommandLine(Options& options, const Words& words,
                                               const Usage& usage);
-
-// Flushes `out`, and gives the command's status.
-Result<int> Done(Printer& out);
 
 // "weft: MESSAGE" on stderr.
 void Tell(std::string_view message);

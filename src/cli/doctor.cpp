@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/presentation.h"
 #include "output/fit.h"
 #include "output/json_writer.h"
 #include "sample/diagnosis.h"
@@ -55,14 +56,14 @@ Result<int> RunDoctor(const Words& words) {
                             .description =
                                 "Tries what weft needs, as this user, and gives the remedy for "
                                 "what fails. It changes nothing."};
-  bool json = false;
+  Presentation presentation;
   Options options;
-  options.Flag("--json", "write JSON", json);
+  presentation.Declare(options);
   WEFT_ASSIGN(const std::optional<Words> operands, ParseCommandLine(options, words, kUsage));
   if (!operands) return 0;
-  Printer out(STDOUT_FILENO);
-  (json ? WriteFindingsJson : PrintFindings)(out, DiagnoseSampling());
-  return Done(out);
+  Printer& out = presentation.Begin();
+  (presentation.json() ? WriteFindingsJson : PrintFindings)(out, DiagnoseSampling());
+  return presentation.End();
 }
 
 }  // namespace weft

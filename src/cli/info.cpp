@@ -1,6 +1,5 @@
-#include <unistd.h>
-
 #include "cli/input.h"
+#include "cli/presentation.h"
 #include "output/info_output.h"
 
 namespace weft {
@@ -12,12 +11,10 @@ Result<int> RunInfo(const Words& words) {
           "Checks a whole recording, and says how it was made, what it holds and what it lacks.",
       .most_operands = 1};
   Input input;
-  bool json = false;
-  bool no_pager = false;
+  Presentation presentation;
   Options options;
   input.DeclareFile(options);
-  options.Flag("--json", "write JSON", json);
-  options.Flag("--no-pager", "do not use a pager", no_pager);
+  presentation.Declare(options);
   WEFT_ASSIGN(const std::optional<Words> operands, ParseCommandLine(options, words, kUsage));
   if (!operands) return 0;
 
@@ -27,10 +24,9 @@ Result<int> RunInfo(const Words& words) {
     ++counts[Index(event.kind)];
     return true;
   });
-  Printer out(STDOUT_FILENO);
-  if (!json && !no_pager) out.UsePager();
-  (json ? WriteInfoJson : PrintInfo)(out, input.reader(), counts);
-  return Done(out);
+  Printer& out = presentation.Begin();
+  (presentation.json() ? WriteInfoJson : PrintInfo)(out, input.reader(), counts);
+  return presentation.End();
 }
 
 }  // namespace weft

@@ -1,7 +1,6 @@
-#include <unistd.h>
-
 #include "base/pattern.h"
 #include "cli/commands.h"
+#include "cli/presentation.h"
 #include "output/fit.h"
 #include "output/json_writer.h"
 #include "sample/sampling_plan.h"
@@ -88,11 +87,9 @@ void WriteEventsJson(Printer& out, const std::vector<ListedEvent>& events) {
 }  // namespace
 
 Result<int> RunList(const Words& words) {
-  bool json = false;
-  bool no_pager = false;
+  Presentation presentation;
   Options options;
-  options.Flag("--json", "write JSON", json);
-  options.Flag("--no-pager", "do not use a pager", no_pager);
+  presentation.Declare(options);
   WEFT_ASSIGN(const std::optional<Words> operands, ParseCommandLine(options, words, kUsage));
   if (!operands) return 0;
   if (operands->empty()) return Misuse("nothing is named to list; write: weft list events");
@@ -100,10 +97,9 @@ Result<int> RunList(const Words& words) {
     return Misuse("cannot list '{}'; write: weft list events", operands->front());
   }
   WEFT_ASSIGN(const auto events, ListEvents(operands->size() > 1 ? operands->back() : "*"));
-  Printer out(STDOUT_FILENO);
-  if (!json && !no_pager) out.UsePager();
-  (json ? WriteEventsJson : PrintEvents)(out, events);
-  return Done(out);
+  Printer& out = presentation.Begin();
+  (presentation.json() ? WriteEventsJson : PrintEvents)(out, events);
+  return presentation.End();
 }
 
 }  // namespace weft

@@ -70,12 +70,21 @@ void FillClosedStandardDescriptors() {
   }
 }
 
+// A small file can describe more than fits in memory.
+Result<int> DispatchWithinMemory(const Words& words) {
+  try {
+    return Dispatch(words);
+  } catch (const std::bad_alloc&) {
+    return Failure("out of memory; raise `ulimit -v`, or use a machine with more");
+  }
+}
+
 int Main(const Words& words) {
   FillClosedStandardDescriptors();
   const bool recording = !words.empty() && words.front() == "record";
   // A command must inherit weft's signals as they were, so the recorder sees to its own.
   if (!recording) signal(SIGPIPE, SIG_IGN);
-  const Result<int> status = Dispatch(words);
+  const Result<int> status = DispatchWithinMemory(words);
   if (status.ok()) return *status;
   Tell(Message(status.status()));
   if (recording) return LaunchFailureStatus(status.status()).value_or(kRecorderFailed);

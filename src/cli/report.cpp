@@ -1,9 +1,8 @@
-#include <unistd.h>
-
 #include <charconv>
 
 #include "base/units.h"
 #include "cli/input.h"
+#include "cli/presentation.h"
 #include "output/report_output.h"
 
 namespace weft {
@@ -31,8 +30,7 @@ Result<int> RunReport(const Words& words) {
   ReportRequest request;
   std::optional<uint64_t> limit;
   std::optional<double> min_percent;
-  bool json = false;
-  bool no_pager = false;
+  Presentation presentation;
   Options options;
   input.DeclareFile(options);
   options.Parsed("-s,--by,--sort", "KEY",
@@ -45,8 +43,7 @@ Result<int> RunReport(const Words& words) {
                  [](std::string_view text) { return ParseCount(text, 1, UINT32_MAX); });
   options.Parsed("--min-percent", "P", "hide what is smaller (default: 0, and 0.5 in trees)",
                  min_percent, ParsePercent);
-  options.Flag("--json", "write JSON, with every row", json);
-  options.Flag("--no-pager", "do not use a pager", no_pager);
+  presentation.Declare(options, "write JSON, with every row");
   input.DeclareSelection(options, "the sampled event to show (default: the first)");
   WEFT_ASSIGN(const std::optional<Words> operands, ParseCommandLine(options, words, kUsage));
   if (!operands) return 0;
@@ -61,10 +58,9 @@ Result<int> RunReport(const Words& words) {
   WEFT_ASSIGN(const Report report, MakeReport(request, input.catalog(), input.ReadProfile()));
   const ReportContext context{input.reader(), input.event(), input.filters().Describe(), limit,
                               min_percent};
-  Printer out(STDOUT_FILENO);
-  if (!json && !no_pager) out.UsePager();
-  (json ? WriteReportJson : PrintReport)(out, report, context);
-  return Done(out);
+  Printer& out = presentation.Begin();
+  (presentation.json() ? WriteReportJson : PrintReport)(out, report, context);
+  return presentation.End();
 }
 
 }  // namespace weft

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cli/input.h"
+#include "cli/presentation.h"
 #include "output/script_output.h"
 
 namespace weft {
@@ -10,23 +11,21 @@ Result<int> RunScript(const Words& words) {
                             .description = "Lists every event in time order, with its stack.",
                             .most_operands = 1};
   Input input;
-  bool json = false;
-  bool no_pager = false;
+  Presentation presentation;
   Options options;
   input.DeclareFile(options);
-  options.Flag("--json", "write one JSON object a line", json);
-  options.Flag("--no-pager", "do not use a pager", no_pager);
+  presentation.Declare(options, "write one JSON object a line");
   input.DeclareSelection(options, "only samples of this event");
   WEFT_ASSIGN(const std::optional<Words> operands, ParseCommandLine(options, words, kUsage));
   if (!operands) return 0;
 
   WEFT_TRY(input.Open(*operands));
-  Printer out(STDOUT_FILENO);
-  if (!json && !no_pager) out.UsePager();
+  Printer& out = presentation.Begin();
   // Only a file is sure not to end up on the terminal, where progress would mix with it.
   const bool to_file = lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0 && !out.width();
   input.Read(to_file, [&](const Event& event) {
-    (json ? WriteEventJson : PrintEvent)(out, input.catalog(), event, input.with_inlined());
+    (presentation.json() ? WriteEventJson : PrintEvent)(out, input.catalog(), event,
+                                                        input.with_inlined());
     return !out.closed();
   });
   const bool was_read_to_end = !out.closed();

@@ -39,8 +39,6 @@ struct Field {
   std::string name;
   FieldType type = FieldType::kUnsigned;
   bool nullable = false;
-
-  bool operator==(const Field&) const = default;
 };
 
 // Pointers and booleans are held as uint64_t. An unavailable value is std::monostate.
@@ -52,10 +50,6 @@ struct EventKind {
   std::string name;  // "cpu-clock"
   std::vector<Field> fields;
   std::map<std::string, std::string> attributes;
-
-  bool SameSchema(const EventKind& other) const {
-    return type == other.type && name == other.name && fields == other.fields;
-  }
 };
 
 inline constexpr uint32_t kUnknownCpu = UINT32_MAX;
@@ -78,6 +72,15 @@ inline EventKind SampleKind(std::string name, std::string unit, std::string rate
           .name = std::move(name),
           .fields = {{.name = "period"}},
           .attributes = {{"unit", std::move(unit)}, {"rate", std::move(rate)}}};
+}
+
+template <typename Kinds>
+std::vector<std::string> SampledEventNames(const Kinds& kinds) {
+  std::vector<std::string> names;
+  for (const EventKind& kind : kinds) {
+    if (kind.type == kSampleType) names.push_back(kind.name);
+  }
+  return names;
 }
 
 // How much of its event a sample stands for.

@@ -41,6 +41,10 @@ struct EventBlock {
   std::string payload;  // string values point into it
   std::vector<Value> values;
   std::vector<Event> events;  // in time order, with the Catalog's ids
+
+  size_t MemorySize() const {
+    return payload.size() + (values.size() * sizeof(Value)) + (events.size() * sizeof(Event));
+  }
 };
 
 // Null if the payload is malformed, or uses a kind or a field type that is not known.

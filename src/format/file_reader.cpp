@@ -13,8 +13,12 @@
 namespace weft {
 namespace {
 
+// Chunks overlap only where a run's sources write at once, so real files stay far below these.
+constexpr size_t kMaxOpenBlocks = 256;
+constexpr size_t kMaxOpenBytes = 256 << 20;
+
 struct Stream {
-  explicit Stream(Catalog& catalog) : decoder(catalog) {}
+  Stream(Catalog& catalog, KindIndex& kinds) : decoder(catalog, kinds) {}
 
   uint64_t RecordingTime(uint64_t monotonic_ns) const {
     return start_ns + (monotonic_ns - std::min(monotonic_ns, start_monotonic_ns));
@@ -98,7 +102,7 @@ class FileReader final : public Reader {
 
  private:
   Status LoadChunk(const ChunkEntry& chunk, const std::string& path) {
-    Stream& stream = streams_.try_emplace(chunk.header.stream, catalog_).first->second;
+    Stream& stream = streams_.try_emplace(chunk.header.stream, catalog_, kinds_).first->second;
     switch (chunk.header.kind) {
       case ChunkKind::kEvents: waiting_.push_back({chunk, &stream}); [[fallthrough]];
       case ChunkKind::kWatermark:
@@ -151,7 +155,11 @@ class FileReader final : public Reader {
   }
 
   void Open(const WaitingChunk& chunk) {
-    std::optional<std::string> payload = ReadChunkPayload(fd_.get(), chunk.entry);
+    size_t open_bytes = 0;
+    for (const OpenBlock& open : open_) open_bytes += open.block->MemorySize();
+    std::optional<std::string> payload;
+    if (open_.size() < kMaxOpenBlocks && open_bytes < kMaxOpenBytes)
+      payload = ReadChunkPayload(fd_.get(), chunk.entry);
     auto block = payload ? DecodeEventBlock(*std::move(payload), chunk.stream->decoder) : nullptr;
     if (!block) {
       NoteDamage(chunk.entry.end() - chunk.entry.offset, chunk.time);
@@ -182,6 +190,7 @@ class FileReader final : public Reader {
 
   UniqueFd fd_;
   Catalog catalog_;
+  KindIndex kinds_;
   RecordingInfo info_;
   std::map<uint32_t, Stream> streams_;
   std::vector<WaitingChunk> waiting_;

@@ -25,7 +25,8 @@ void Define(const ByteCursor& in, uint64_t id, Row row, IdMap<Id>& ids, Rows& ta
 
 }  // namespace
 
-StreamDecoder::StreamDecoder(Catalog& catalog) : catalog_(catalog) {
+StreamDecoder::StreamDecoder(Catalog& catalog, KindIndex& kind_index)
+    : catalog_(catalog), kind_index_(kind_index) {
   frames_.Set(Index(kTruncatedFrame), kTruncatedFrame);
   stacks_.Set(Index(kTruncatedStack), kTruncatedStack);
 }
@@ -104,26 +105,24 @@ void StreamDecoder::ReadRun(ByteCursor& in) {
 }
 
 void StreamDecoder::ReadKind(uint64_t id, ByteCursor& in) {
+  const std::string_view row = in.rest();
   EventKind kind{std::string(in.String()), std::string(in.String())};
   for (size_t left = in.Count(); left > 0 && in.ok(); --left) {
     kind.fields.push_back(
         {std::string(in.String()), in.Fixed<FieldType>(), (in.Varint() & 1) != 0});
   }
+  const std::string schema(row.substr(0, row.size() - in.rest().size()));
   for (size_t left = in.Count(); left > 0 && in.ok(); --left) {
     std::string& value = kind.attributes[std::string(in.String())];
     value = in.String();
   }
   if (!in.ok()) return;
-  // Appended runs share their kinds, so that a report sums over them.
-  for (uint32_t known = 1; known < catalog_.kinds.size(); ++known) {
-    EventKind& earlier = catalog_.kinds[KindId{known}];
-    if (!earlier.SameSchema(kind)) continue;
-    std::erase_if(earlier.attributes,
-                  [&](const auto& entry) { return kind.attributes[entry.first] != entry.second; });
-    kinds_.Set(id, KindId{known});
-    return;
-  }
-  kinds_.Set(id, catalog_.kinds.Add(std::move(kind)));
+  KindId& known = kind_index_[schema];
+  if (known == KindId{}) known = catalog_.kinds.Add(kind);
+  // Only what all runs agree on holds for their sum.
+  std::erase_if(catalog_.kinds[known].attributes,
+                [&](const auto& entry) { return kind.attributes[entry.first] != entry.second; });
+  kinds_.Set(id, known);
 }
 
 void StreamDecoder::ReadLines(uint64_t id, ByteCursor& in) {

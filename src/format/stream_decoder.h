@@ -30,10 +30,14 @@ class IdMap {
   absl::flat_hash_map<uint64_t, Id> ids_ = {{0, Id{}}};
 };
 
+// Kinds by their encoded type, name and fields. Appended runs share their kinds, so that a report
+// sums over them.
+using KindIndex = absl::flat_hash_map<std::string, KindId>;
+
 // Reads the sections of one stream, that is one run, into a Catalog that other streams share.
 class StreamDecoder {
  public:
-  explicit StreamDecoder(Catalog& catalog);
+  StreamDecoder(Catalog& catalog, KindIndex& kind_index);
 
   // False if the payload is malformed; the rows before the fault are kept.
   bool Decode(std::string_view payload);
@@ -57,6 +61,7 @@ class StreamDecoder {
   Frame* DefinedFrame(uint64_t id);
 
   Catalog& catalog_;
+  KindIndex& kind_index_;
   std::optional<Run> run_;
   std::vector<Gap> gaps_;
   IdMap<KindId> kinds_;

@@ -50,10 +50,10 @@ class ReportPrinter {
   void Print() {
     PrintHeading();
     if (report_.total.samples == 0) {
-      out_.Print("{}\n", context_.filters.empty()
-                             ? "There are no samples: the target used too little CPU time. Record "
-                               "for longer, or raise -F."
-                             : "No samples pass the filters.");
+      out_.Print("{}\n",
+                 context_.filters.empty()
+                     ? "There are no samples. Unless a gap says why, record for longer or raise -F."
+                     : "No samples pass the filters.");
     } else if (report_.view != Report::View::kTable) {
       PrintTree();
     } else {
@@ -94,7 +94,7 @@ class ReportPrinter {
     if (!context_.filters.empty()) {
       PrintLine(Style::kPlain, fmt::format("Showing only: {}", fmt::join(context_.filters, "; ")));
     }
-    std::vector<std::string> others = SampledEventNames(context_.reader.catalog());
+    std::vector<std::string> others = SampledEventNames(context_.reader.catalog().kinds);
     std::erase(others, kind.name);
     if (!others.empty()) {
       PrintLine(Style::kDim, fmt::format("Also recorded, for -e: {}", fmt::join(others, ", ")));

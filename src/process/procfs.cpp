@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "base/files.h"
 #include "base/text.h"
 
@@ -27,6 +29,11 @@ std::vector<int> NumberedEntries(const std::string& directory) {
 }
 
 }  // namespace
+
+bool ProcIsOurs() {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self", ignored) == std::to_string(getpid());
+}
 
 std::vector<int> ListProcesses() { return NumberedEntries("/proc"); }
 

@@ -20,6 +20,9 @@ struct CodeMapping {
   uint64_t mapped_ns = 0;  // CLOCK_MONOTONIC; zero if not known
 };
 
+// False if it is not mounted, or shows the pids of another namespace.
+bool ProcIsOurs();
+
 std::vector<int> ListProcesses();
 std::vector<int> ListThreads(int pid);
 std::vector<int> ListChildren(int pid, const std::vector<int>& threads);

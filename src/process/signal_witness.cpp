@@ -21,15 +21,20 @@ constexpr std::string_view kName = "signal-witness";
 // The kernel hands out standard signals before this one, so its answer vouches for them all.
 int PingSignal() { return SIGRTMIN; }
 
-// `pkill weft` and `pkill -f weft` must not reach the witness: they do not reach the command.
-void HideName() {
+// pkill must reach the witness just when it reaches the command: not for "weft", but for any of
+// the command's words. If there is no room for both, those count for more than the name.
+void TakeTitle(const std::vector<std::string>& command) {
   prctl(PR_SET_NAME, std::string(kName).c_str());
   constexpr size_t kArgvEndField = 49;
   char* argv = program_invocation_name;
   const auto start = reinterpret_cast<uintptr_t>(argv);
   if (const uint64_t end = ReadStatField(getpid(), kArgvEndField).value_or(0); end > start) {
     std::memset(argv, 0, end - start);
-    kName.copy(argv, end - start - 1);
+    const std::string words = fmt::format(" {}", fmt::join(command, " "));
+    const size_t room = end - start - 1;
+    std::string(kName.substr(0, room - std::min(room, words.size())))
+        .append(words)
+        .copy(argv, room);
   }
 }
 
@@ -47,7 +52,8 @@ struct SignalWitness::Shared {
   std::array<std::atomic<uint64_t>, NSIG> latest_ns;
 };
 
-Result<std::unique_ptr<SignalWitness>> SignalWitness::Start(const sigset_t& signals) {
+Result<std::unique_ptr<SignalWitness>> SignalWitness::Start(
+    const sigset_t& signals, const std::vector<std::string>& command) {
   auto witness = std::make_unique<SignalWitness>();
   witness->memory_ = Mapping::Shared(-1, sizeof(Shared));
   const int parent = getpid();
@@ -59,6 +65,8 @@ Result<std::unique_ptr<SignalWitness>> SignalWitness::Start(const sigset_t& sign
   if (witness->pid_ == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(0);
+    TakeTitle(command);
+    CloseAllDescriptors();
     Watch(signals, witness->shared());
   }
   const int error = errno;
@@ -70,8 +78,6 @@ Result<std::unique_ptr<SignalWitness>> SignalWitness::Start(const sigset_t& sign
 }
 
 void SignalWitness::Watch(sigset_t signals, Shared& shared) {
-  HideName();
-  CloseAllDescriptors();
   sigaddset(&signals, PingSignal());
   while (true) {
     const int number = sigwaitinfo(&signals, nullptr);

@@ -4,6 +4,8 @@
 #include <csignal>
 #include <cstdint>
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "base/mapping.h"
 #include "base/status.h"
@@ -16,7 +18,8 @@ namespace weft {
 class SignalWitness {
  public:
   // `signals` must be blocked already, and weft must still have one thread.
-  static Result<std::unique_ptr<SignalWitness>> Start(const sigset_t& signals);
+  static Result<std::unique_ptr<SignalWitness>> Start(const sigset_t& signals,
+                                                      const std::vector<std::string>& command);
   ~SignalWitness();
 
   // Moves the witness after a command that has left weft's process group.

@@ -4,8 +4,8 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <filesystem>
-#include <set>
 
 #include "base/files.h"
 #include "format/file_reader.h"
@@ -28,13 +28,11 @@ Result<std::string> FollowOwnLink(const std::string& path) {
   return resolved;
 }
 
-template <typename Kinds>
-std::set<std::string> SampledEvents(const Kinds& kinds) {
-  std::set<std::string> names;
-  for (const EventKind& kind : kinds) {
-    if (kind.type == kSampleType) names.insert(kind.name);
-  }
-  return names;
+// A recorder holds this lock on its file until it ends.
+Status Lock(int fd, const std::string& path) {
+  if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return Ok();
+  return Failure(
+      "another weft is still recording to {}; wait for it, or choose another file with -o", path);
 }
 
 }  // namespace
@@ -72,6 +70,7 @@ Status OutputFile::CannotWrite() const {
 }
 
 Status OutputFile::OpenNew() {
+  WEFT_TRY(Lock(OpenRegularFile(path_).get(), path_));
   // What would make Commit fail is found now, as by then the command is running.
   struct stat old{};
   if (access(path_.c_str(), F_OK) == 0) {
@@ -95,7 +94,7 @@ Status OutputFile::OpenNew() {
   fd_.Reset(mkostemp(temporary.data(), O_CLOEXEC));
   if (!fd_) return CannotWrite();
   temporary_path_ = temporary;
-  flock(fd(), LOCK_EX | LOCK_NB);
+  WEFT_TRY(Lock(fd(), path_));
   return WriteAll(fd(), EncodeFileHeader()) ? Ok() : CannotWrite();
 }
 
@@ -103,15 +102,11 @@ Status OutputFile::OpenToAppend(const std::vector<EventKind>& kinds) {
   appending_ = true;
   fd_.Reset(open(path_.c_str(), O_RDWR | O_APPEND | O_CLOEXEC | O_NOFOLLOW));
   if (!fd_) return CannotWrite();
-  if (flock(fd(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    return Failure(
-        "another weft is still recording to {}; wait for it, or choose another file "
-        "with -o",
-        path_);
-  }
+  WEFT_TRY(Lock(fd(), path_));
   WEFT_ASSIGN(const std::unique_ptr<Reader> reader, OpenRecording(path_));
-  const std::set<std::string> earlier = SampledEvents(reader->catalog().kinds);
-  if (const auto wanted = SampledEvents(kinds); !earlier.empty() && earlier != wanted) {
+  const std::vector<std::string> earlier = SampledEventNames(reader->catalog().kinds);
+  const std::vector<std::string> wanted = SampledEventNames(kinds);
+  if (!earlier.empty() && !std::ranges::is_permutation(earlier, wanted)) {
     return Failure(
         "cannot append: {} has samples of {}, and this run would have {}; give -e {}, or "
         "choose another file with -o",

@@ -148,10 +148,12 @@ class Recorder {
 
   void Finish(uint64_t end_ns) {
     for (Source* source : committed_) {
-      source->Finish([this](std::string_view activity, double fraction) {
+      source->Finish([&](std::string_view activity, double fraction) {
         supervisor_->Service();
         if (failure_.ok()) FlushIfDue();
         observer_.Working(activity, fraction);
+        // Not at once: an impatient second Ctrl-C must cost nothing.
+        return !supervisor_->EndRequestedAfter(end_ns + kSecond);
       });
     }
     failure_ = writer_->Close(end_ns);

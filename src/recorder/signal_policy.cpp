@@ -13,7 +13,9 @@ constexpr uint64_t kSameSignalNs = 10 * kMillisecond;
 
 void SignalPolicy::Receive(int number, uint64_t now_ns, bool command_is_running) {
   if (!command_is_running) {
-    if (number != SIGHUP || !ignore_hangup_) ends_recording_ = true;
+    const bool asks_to_end = number == SIGTERM || number == SIGINT || number == SIGQUIT ||
+                             (number == SIGHUP && !ignore_hangup_);
+    if (asks_to_end) end_asked_ns_ = now_ns;
     return;
   }
   for (const Held& held : held_) {
@@ -22,7 +24,7 @@ void SignalPolicy::Receive(int number, uint64_t now_ns, bool command_is_running)
   held_.push_back({number, now_ns});
   if (number != SIGTERM) return;
   if (!first_terminate_ns_) first_terminate_ns_ = now_ns;
-  if (now_ns - *first_terminate_ns_ >= kSecond) ends_recording_ = true;
+  if (now_ns - *first_terminate_ns_ >= kSecond) end_asked_ns_ = now_ns;
 }
 
 std::optional<int> SignalPolicy::TakeDue(uint64_t now_ns) {

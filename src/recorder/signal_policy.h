@@ -8,7 +8,8 @@
 
 namespace weft {
 
-inline constexpr std::array kRelayedSignals = {SIGTERM, SIGINT, SIGHUP, SIGQUIT};
+inline constexpr std::array kRelayedSignals = {SIGTERM, SIGINT,  SIGHUP, SIGQUIT,
+                                               SIGUSR1, SIGUSR2, SIGALRM};
 
 // What the signals that weft receives mean. It does no I/O.
 class SignalPolicy {
@@ -27,7 +28,10 @@ class SignalPolicy {
   bool HoldsSignals() const { return !held_.empty(); }
 
   // Not while a signal is held, so that the command gets the last one as well.
-  bool EndsRecording() const { return ends_recording_ && held_.empty(); }
+  bool EndsRecording() const { return end_asked_ns_ != 0 && held_.empty(); }
+
+  // When the recording was last asked to end; zero if never.
+  uint64_t end_asked_ns() const { return end_asked_ns_; }
 
  private:
   struct Held {
@@ -38,7 +42,7 @@ class SignalPolicy {
   bool ignore_hangup_;
   std::deque<Held> held_;
   std::optional<uint64_t> first_terminate_ns_;
-  bool ends_recording_ = false;
+  uint64_t end_asked_ns_ = 0;
 };
 
 }  // namespace weft

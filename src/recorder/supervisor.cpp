@@ -1,7 +1,5 @@
 #include "recorder/supervisor.h"
 
-#include <sys/signalfd.h>
-
 #include "base/clock.h"
 
 namespace weft {
@@ -28,7 +26,7 @@ Result<std::unique_ptr<Supervisor>> Supervisor::Start(const std::vector<std::str
     return Failure("cannot watch for signals: {}; raise `ulimit -n`", ErrnoText());
   }
   if (!command.empty()) {
-    WEFT_ASSIGN(supervisor->witness_, SignalWitness::Start(relayed));
+    WEFT_ASSIGN(supervisor->witness_, SignalWitness::Start(relayed, command));
     WEFT_ASSIGN(supervisor->command_, Command::Hold(command, supervisor->inherited_));
   }
   return supervisor;
@@ -41,7 +39,7 @@ void Supervisor::Service() {
     const int number = static_cast<int>(info.ssi_signo);
     if (number == SIGTSTP) {
       Suspend();
-    } else if (number != SIGCHLD) {
+    } else if (number != SIGCHLD && !IsForParentAlone(info)) {
       policy_.Receive(number, NowNs(), CommandIsRunning());
     }
   }
@@ -56,6 +54,13 @@ void Supervisor::Service() {
     if (running && !witness_->TakeSighting(*number)) kill(command_->pid(), *number);
   }
   if (!policy_.HoldsSignals()) witness_->ForgetBefore(start_ns - SignalPolicy::kGraceNs);
+}
+
+// Some programs tell their parent that they are ready with a signal, and would die of its echo.
+bool Supervisor::IsForParentAlone(const signalfd_siginfo& info) const {
+  const int number = static_cast<int>(info.ssi_signo);
+  return command_ && static_cast<int>(info.ssi_pid) == command_->pid() &&
+         (number == SIGUSR1 || number == SIGUSR2 || number == SIGALRM);
 }
 
 void Supervisor::SettleSignals() {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/signalfd.h>
+
 #include <functional>
 #include <memory>
 #include <optional>
@@ -34,11 +36,13 @@ class Supervisor {
   void Service();
 
   bool EndRequested() const { return policy_.EndsRecording(); }
+  bool EndRequestedAfter(uint64_t time_ns) const { return policy_.end_asked_ns() > time_ns; }
 
   // Passes on the signals that are still held, when their time comes.
   void SettleSignals();
 
  private:
+  bool IsForParentAlone(const signalfd_siginfo& info) const;
   void Suspend() const;
 
   InheritedSignals inherited_;

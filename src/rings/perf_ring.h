@@ -22,6 +22,7 @@ class PerfRing {
   void Drain(Consume consume) {
     auto* control = static_cast<perf_event_mmap_page*>(mapping_.data());
     const uint64_t head = std::atomic_ref(control->data_head).load(std::memory_order_acquire);
+    was_nearly_full_ |= head - control->data_tail + kLargestRecord > data_.size();
     for (uint64_t tail = control->data_tail; tail != head;) {
       const std::string_view record = RecordAt(tail, head);
       if (!record.empty()) consume(record);
@@ -30,13 +31,19 @@ class PerfRing {
     }
   }
 
+  // Whether the kernel may ever have lacked room for a record.
+  bool was_nearly_full() const { return was_nearly_full_; }
+
  private:
+  static constexpr uint64_t kLargestRecord = UINT16_MAX;
+
   // Empty if the header makes no sense.
   std::string_view RecordAt(uint64_t tail, uint64_t head);
 
   Mapping mapping_;
   std::string_view data_;
   std::string unwrapped_;
+  bool was_nearly_full_ = false;
 };
 
 }  // namespace weft

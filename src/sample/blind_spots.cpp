@@ -22,21 +22,28 @@ std::vector<Gap> FindBlindSpots(const SamplingPlan& plan, uint64_t ring_size,
                                 const SamplingTally& tally,
                                 const std::vector<EventTotals>& totals) {
   GapList gaps;
-  // A ring that is still full at the end has had no room to report its losses.
+  // A ring that is still full at the end has had no room to report its losses. If none ever was,
+  // the losses are timer ticks that came late, which some kernels count too.
   uint64_t lost = 0;
   for (const EventTotals& slot : totals) lost += slot.lost;
-  gaps.Add(LostSamplesGap(Excess(lost, tally.lost_reported), ring_size));
+  const uint64_t unreported = Excess(lost, tally.lost_reported);
+  lost = tally.lost_reported + (tally.ring_filled ? unreported : 0);
+  gaps.Add(tally.ring_filled
+               ? LostSamplesGap(unreported, ring_size)
+               : Gap{gap_kind::kThrottled, unreported,
+                     "ticks of the timer missed, whose time went to the next sample's weight",
+                     "lower -F, or record on a less busy machine"});
 
+  const uint64_t cpu_ns = plan.clock_slot ? totals[*plan.clock_slot].running_ns : UINT64_MAX;
   gaps.Add({.kind = gap_kind::kBriefThreads,
             .count = tally.brief_threads,
             .detail = fmt::format("threads ended before any sample, after at most {} of CPU "
                                   "time in all{}",
-                                  FormatDuration(tally.brief_threads_ns),
+                                  FormatDuration(std::min(tally.brief_threads_ns, cpu_ns)),
                                   plan.kernel_denied ? " outside the kernel" : ""),
             .remedy = "raise -F; or use --cgroup, whose timer runs on from thread to thread"});
   if (!plan.clock_slot) return gaps.gaps();
 
-  const uint64_t cpu_ns = totals[*plan.clock_slot].running_ns;
   for (size_t i = 0; i < plan.events.size(); ++i) {
     const uint64_t idle_ns = Excess(cpu_ns, totals[i].running_ns);
     if (plan.events[i].IsSoftware() || idle_ns < cpu_ns / 50) continue;
@@ -48,8 +55,7 @@ std::vector<Gap> FindBlindSpots(const SamplingPlan& plan, uint64_t ring_size,
   }
   if (plan.kernel_denied) {
     // The clock counts in the kernel too, but its samples there are withheld.
-    const uint64_t sampled_ns =
-        (tally.clock_samples + std::max(lost, tally.lost_reported)) * plan.clock_period_ns;
+    const uint64_t sampled_ns = tally.clock_sampled_ns + (lost * plan.clock_period_ns);
     const uint64_t unsampled_ns = Excess(cpu_ns, sampled_ns);
     gaps.Add({.kind = gap_kind::kKernelTime,
               .count = unsampled_ns < 2 * plan.clock_period_ns ? 0 : unsampled_ns / kMillisecond,

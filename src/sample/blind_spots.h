@@ -11,7 +11,8 @@ namespace weft {
 
 // What was seen, to be set against the kernel's totals.
 struct SamplingTally {
-  uint64_t clock_samples = 0;
+  uint64_t clock_sampled_ns = 0;
+  bool ring_filled = false;
   uint64_t lost_reported = 0;
   uint64_t brief_threads = 0;
   uint64_t brief_threads_ns = 0;  // the most CPU time that they can have used

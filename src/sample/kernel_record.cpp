@@ -20,12 +20,12 @@ std::string ReadName(const ByteCursor& in) {
   return std::string(in.rest().substr(0, in.rest().find('\0')));
 }
 
-void ReadSample(ByteCursor& in, std::optional<uint64_t> fixed_period, KernelRecord& record) {
+void ReadSample(ByteCursor& in, std::optional<uint64_t> implied_period, KernelRecord& record) {
   record.event_id = in.Fixed<uint64_t>();
   ReadTask(in, record);
   record.time_ns = in.Fixed<uint64_t>();
   RawSample& sample = record.body.emplace<RawSample>();
-  sample.period = fixed_period ? *fixed_period : in.Fixed<uint64_t>();
+  sample.period = implied_period ? *implied_period : in.Fixed<uint64_t>();
   for (auto left = in.Fixed<uint64_t>(); left > 0 && in.ok(); --left) {
     const auto address = in.Fixed<uint64_t>();
     if (address < PERF_CONTEXT_MAX) sample.kernel_frames.push_back(address);
@@ -92,12 +92,12 @@ bool ReadSideBand(const perf_event_header& header, ByteCursor& in, KernelRecord&
 }  // namespace
 
 std::optional<KernelRecord> DecodeKernelRecord(std::string_view bytes,
-                                               std::optional<uint64_t> fixed_period) {
+                                               std::optional<uint64_t> implied_period) {
   ByteCursor in(bytes);
   const auto header = in.Fixed<perf_event_header>();
   KernelRecord record;
   if (header.type == PERF_RECORD_SAMPLE) {
-    ReadSample(in, fixed_period, record);
+    ReadSample(in, implied_period, record);
   } else {
     ByteCursor body(in.Take(in.rest().size() - kTrailerSize));
     ReadTask(in, record);

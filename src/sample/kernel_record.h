@@ -60,9 +60,9 @@ struct KernelRecord {
   }
 };
 
-// For the layout that PlanSampling asks for. Samples carry no period if `fixed_period` is set.
+// For the layout that PlanSampling asks for. Samples carry no period if `implied_period` is set.
 // Nothing for a record that is cut short, or of no use to weft.
 std::optional<KernelRecord> DecodeKernelRecord(std::string_view bytes,
-                                               std::optional<uint64_t> fixed_period);
+                                               std::optional<uint64_t> implied_period);
 
 }  // namespace weft

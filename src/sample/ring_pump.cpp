@@ -16,9 +16,9 @@ constexpr size_t kMaxWaitingBytes = 64 << 20;
 
 }  // namespace
 
-RingPump::RingPump(std::vector<CpuRing>& rings, std::optional<uint64_t> fixed_period)
+RingPump::RingPump(std::vector<CpuRing>& rings, std::optional<uint64_t> implied_period)
     : rings_(rings),
-      fixed_period_(fixed_period),
+      implied_period_(implied_period),
       ready_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       stop_(eventfd(0, EFD_CLOEXEC)),
       thread_([this] { Run(); }) {}
@@ -57,7 +57,7 @@ void RingPump::DrainRings() {
   size_t bytes = 0;
   for (CpuRing& ring : rings_) {
     ring.ring.Drain([&](std::string_view raw) {
-      std::optional<KernelRecord> record = DecodeKernelRecord(raw, fixed_period_);
+      std::optional<KernelRecord> record = DecodeKernelRecord(raw, implied_period_);
       if (!record) return;
       record->cpu = static_cast<uint32_t>(ring.cpu);
       bytes += record->MemorySize();

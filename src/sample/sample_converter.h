@@ -31,7 +31,8 @@ class SampleConverter {
   std::vector<KindId> kinds_;
   size_t max_kernel_frames_;
   std::vector<UnwoundFrame> frames_;
-  Gap too_deep_, not_copied_, no_rule_, kernel_too_deep_, unknown_code_;
+  Gap too_deep_, not_copied_, no_rule_, unreadable_, other_word_size_, kernel_too_deep_,
+      unknown_code_;
 };
 
 }  // namespace weft

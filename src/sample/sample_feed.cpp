@@ -20,7 +20,7 @@ SampleFeed::SampleFeed(const SamplingPlan& plan, RingSet rings, Sink& sink, Modu
       consume_(std::move(consume)),
       rings_(std::move(rings)),
       events_(plan.slots, rings_.rings),
-      pump_(rings_.rings, plan.fixed_period),
+      pump_(rings_.rings, plan.implied_period),
       tasks_(sink.definitions(), modules),
       last_record_ns_(rings_.rings.back().cpu + 1) {}
 
@@ -97,6 +97,8 @@ void SampleFeed::Stop() {
   const std::vector<EventTotals> totals = events_.Disable();
   pump_.Stop();
   Release(pump_.Take(), UINT64_MAX);
+  tally_.ring_filled = std::ranges::any_of(
+      rings_.rings, [](const CpuRing& cpu) { return cpu.ring.was_nearly_full(); });
   for (const Gap& gap : FindBlindSpots(plan_, rings_.size, tally_, totals)) sink_.NoteGap(gap);
   if (all_ended && !tasks_.SawExpectedExec() && tally_.lost_reported == 0) {
     NoteChangeOfUser("the command");
@@ -127,7 +129,9 @@ bool SampleFeed::IsDuplicate(const KernelRecord& record, size_t slot) {
 
 void SampleFeed::Handle(KernelRecord& record, RawSample& sample) {
   const size_t slot = events_.SlotOf(record.event_id).value_or(0);
-  if (slot == plan_.clock_slot) ++tally_.clock_samples;
+  if (slot == plan_.clock_slot) {
+    tally_.clock_sampled_ns += plan_.implied_period ? plan_.clock_period_ns : sample.period;
+  }
   if (plan_.slots[slot].role != Slot::Role::kSampled) return;
   TaskTracker::Context context = tasks_.OnSample(record);
   if (context.in_exec && !sample.kernel_frames.empty()) {

@@ -97,7 +97,7 @@ class SampleSource final : public Source {
       spool_->Replay([this](const PlacedSample& sample) { converter_->Convert(sample); }, *sink_,
                      [&](std::string_view activity, double fraction) {
                        namer_->Exchange();
-                       progress(activity, fraction);
+                       return progress(activity, fraction);
                      });
     }
     namer_->WaitForAll(progress);

@@ -53,7 +53,10 @@ Result<std::unique_ptr<SampleSpool>> SampleSpool::Create(uint64_t size_limit) {
 
 void SampleSpool::Add(const PlacedSample& sample, Sink& sink) {
   const RawSample& raw = sample.raw;
-  const size_t size = sizeof(SpooledHead) + (raw.kernel_frames.size() * 8) + 4 + raw.stack.size();
+  size_t size = sizeof(SpooledHead) + (raw.kernel_frames.size() * 8) + 4 + raw.stack.size();
+  // Maps wait in memory, and a JIT compiler makes a new one for every few samples.
+  if (!code_map_numbers_.contains(sample.code.get()))
+    size += sample.code->ranges().size() * sizeof(CodeMap::Range);
   if (size > room_) {
     room_ = 0;  // or the profile would go on with only its shallow stacks
     sink.NoteGap(
@@ -124,8 +127,19 @@ void SampleSpool::Replay(const std::function<void(PlacedSample&)>& consume, Sink
     return count;
   };
   uint64_t offset = 0;
+  bool wanted = true;
   for (size_t i = 0; i < written_.size(); offset += written_[i++].size) {
-    progress("unwinding", static_cast<double>(i) / static_cast<double>(written_.size()));
+    wanted = wanted &&
+             progress("unwinding", static_cast<double>(i) / static_cast<double>(written_.size()));
+    if (!wanted) {
+      sink.NoteGap({gap_kind::kLostSamples,
+                    written_[i].samples,
+                    "samples not converted, as weft was interrupted",
+                    "let weft finish",
+                    {},
+                    written_[i].time});
+      continue;
+    }
     sink.NoteGap(
         {.kind = gap_kind::kSpoolFull,
          .count = written_[i].samples - replay(ReadAt(fd_.get(), offset, written_[i].size)),

@@ -84,8 +84,7 @@ perf_event_attr RecordingAttr(EventSpec event, const SamplingPlan& plan, Target:
   if (support.lost_counts) attr.read_format |= kFormatLost;
   attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
                      PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-  // Asked for its period, a software event ignores a fixed one and samples every occurrence.
-  if (!plan.fixed_period) attr.sample_type |= PERF_SAMPLE_PERIOD;
+  if (!plan.implied_period) attr.sample_type |= PERF_SAMPLE_PERIOD;
   attr.sample_regs_user = kSampledRegisterMask;
   attr.exclude_callchain_user = 1;
   // Recent kernels refuse an ordinary user who asks for kernel frames, even of user-only samples.
@@ -107,12 +106,12 @@ void AddSlots(SamplingPlan& plan, uint64_t frequency, Target::Kind target,
   for (const EventSpec& event : plan.events) {
     if (event.IsClock() && event.user && !plan.clock_slot) {
       plan.clock_slot = plan.slots.size();
-      plan.clock_period_ns = plan.fixed_period.value_or(kSecond / frequency);
+      plan.clock_period_ns = plan.period.value_or(kSecond / frequency);
     }
     perf_event_attr attr = RecordingAttr(event, plan, target, support);
     attr.sample_stack_user = static_cast<uint32_t>(plan.stack_size);
-    attr.freq = plan.fixed_period ? 0 : 1;
-    attr.sample_period = plan.fixed_period.value_or(frequency);
+    attr.freq = plan.period ? 0 : 1;
+    attr.sample_period = plan.period.value_or(frequency);
     plan.slots.push_back({Slot::Role::kSampled, attr});
   }
   const bool all_software = std::ranges::all_of(plan.events, &EventSpec::IsSoftware);
@@ -145,7 +144,7 @@ Status SizeRings(SamplingPlan& plan, const SampleOptions& options, uint64_t freq
         FormatSize(plan.ring_size), FormatSize(plan.stack_size), std::bit_ceil(record_size) >> 10);
   }
   // A tenth of a second of samples. A fixed period gives no rate to go by, so assume a high one.
-  const uint64_t rate = plan.fixed_period ? 10000 : frequency;
+  const uint64_t rate = plan.period ? 10000 : frequency;
   const uint64_t wanted = std::bit_ceil(record_size * plan.events.size() * rate / 10);
   const uint64_t most =
       std::clamp<uint64_t>(std::bit_floor((128 << 20) / cpu_count), 1 << 20, 16 << 20);
@@ -170,13 +169,16 @@ Result<SamplingPlan> PlanSampling(const SampleOptions& options, Target::Kind tar
     return Failure("--cgroup and --system-wide need privilege, as they see other users' work; {}",
                    ParanoidRemedy(0));
   }
-  SamplingPlan plan{.fixed_period = options.period, .stack_size = options.stack_size};
+  SamplingPlan plan{.period = options.period, .stack_size = options.stack_size};
   WEFT_ASSIGN(plan.events, ChooseEvents(options.events, machine));
   WEFT_TRY(CheckRate(options, plan.events, machine.max_frequency));
   const uint64_t frequency =
       options.frequency.value_or(std::min(kDefaultFrequency, machine.max_frequency));
   plan.kernel_denied =
       !machine.support.kernel_samples && std::ranges::any_of(plan.events, &EventSpec::kernel);
+  // Asked for its period, an event such as page-faults ignores a fixed one and samples every time.
+  const auto counts_in_software = [](const EventSpec& e) { return e.IsSoftware() && !e.IsClock(); };
+  if (std::ranges::any_of(plan.events, counts_in_software)) plan.implied_period = plan.period;
   AddSlots(plan, frequency, target, machine.support);
   WEFT_TRY(SizeRings(plan, options, frequency, machine.cpu_count));
 

@@ -31,8 +31,9 @@ struct SamplingPlan {
   std::vector<EventSpec> events;
   std::vector<Slot> slots;
   std::optional<size_t> clock_slot;
-  uint64_t clock_period_ns = 0;  // between its samples; zero if it takes none
-  std::optional<uint64_t> fixed_period;
+  uint64_t clock_period_ns = 0;            // between its samples; zero if it takes none
+  std::optional<uint64_t> period;          // from -c
+  std::optional<uint64_t> implied_period;  // the same, if samples cannot state their own
   uint64_t stack_size = 0;
   uint64_t ring_size = 0;
   bool ring_size_is_required = false;

@@ -17,6 +17,7 @@ void TaskTracker::Expect(int pid, std::vector<std::string> argv) {
   expected_pid_ = pid;
   expected_argv_ = std::move(argv);
   NewThread(pid, NewProcess(pid), expected_argv_.front()).unsampled_since_ns = NowNs();
+  processes_[pid]->in_exec = true;
 }
 
 std::shared_ptr<TaskTracker::ProcessState> TaskTracker::NewProcess(int pid) {
@@ -62,13 +63,23 @@ void TaskTracker::Survey(int pid) {
 }
 
 void TaskTracker::Map(ProcessState& process, int tid, const CodeMapping& mapping) {
-  const LoadedModule& module = modules_.Resolve(tid, mapping);
-  std::unique_ptr<UnwindTable>& table = unwind_tables_[module.id];
-  if (!table && module.binary) table = std::make_unique<UnwindTable>(module.binary);
-  if (process.code.use_count() > 1) process.code = std::make_shared<CodeMap>(*process.code);
+  const ModuleHandle module = modules_.Resolve(tid, mapping);
   // Code without a file has no offsets, so its frames keep their addresses.
-  const uint64_t bias = module.symbolizer ? mapping.start - mapping.file_offset : 0;
-  process.code->Assign(mapping.start, mapping.end, {bias, table.get(), Index(module.id)});
+  Code code{.bias = module->symbolizer ? mapping.start - mapping.file_offset : 0,
+            .file_is_missing = module->symbolizer && !module->binary,
+            .module = Index(module->id)};
+  // Through the table, a map holds the whole module open.
+  if (module->unwind_table) code.table = {module, module->unwind_table.get()};
+
+  // /proc may show again a file that was deleted after it was opened for this very mapping.
+  const CodeMap::Range* known = process.code->Find(mapping.start);
+  if (code.file_is_missing && mapping.mapped_ns == 0 && known != nullptr &&
+      known->value.bias == code.bias) {
+    const auto& modules = definitions_.catalog().modules;
+    if (modules[ModuleId{known->value.module}].path == modules[module->id].path) return;
+  }
+  if (process.code.use_count() > 1) process.code = std::make_shared<CodeMap>(*process.code);
+  process.code->Assign(mapping.start, mapping.end, code);
 }
 
 void TaskTracker::OnFork(const KernelRecord& record, const ForkRecord& child) {
@@ -94,8 +105,8 @@ void TaskTracker::OnName(const NameRecord& name) {
     if (thread.id != TaskId{}) definitions_.RenameTask(thread.id, name.name);
     if (name.tid != name.pid) return;
     thread.process->description.name = name.name;
-    if (thread.process->id != ProcessId{})
-      definitions_.RenameProcess(thread.process->id, name.name);
+    const ProcessId id = thread.process->id;
+    if (id != ProcessId{}) definitions_.RenameProcess(id, name.name);
     return;
   }
   const std::optional<uint64_t> unsampled_since_ns = threads_[name.tid].unsampled_since_ns;

@@ -87,7 +87,6 @@ class TaskTracker {
   ModuleRegistry& modules_;
   absl::flat_hash_map<int, std::shared_ptr<ProcessState>> processes_;
   absl::flat_hash_map<int, ThreadState> threads_;
-  absl::flat_hash_map<ModuleId, std::unique_ptr<UnwindTable>> unwind_tables_;
   std::deque<std::pair<uint64_t, int>> ended_;  // time and tid
   uint64_t losses_ = 0;
   int expected_pid_ = 0;

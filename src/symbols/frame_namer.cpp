@@ -5,14 +5,14 @@ namespace weft {
 FrameNamer::FrameNamer(Sink& sink, const ModuleRegistry& modules)
     : sink_(sink),
       modules_(modules),
-      functions_([](const Request& r) { return r.symbolizer->FunctionAt(r.offset); }),
-      lines_([](const Request& r) { return r.symbolizer->LinesAt(r.offset); }) {}
+      functions_([](const Request& r) { return r.module->symbolizer->FunctionAt(r.offset); }),
+      lines_([](const Request& r) { return r.module->symbolizer->LinesAt(r.offset); }) {}
 
 FrameId FrameNamer::Intern(ModuleId module, uint64_t offset) {
   const auto [frame, is_new] = sink_.definitions().InternFrame(module, offset);
-  const LoadedModule* loaded = is_new ? modules_.Find(module) : nullptr;
+  const ModuleHandle loaded = is_new ? modules_.Find(module) : nullptr;
   if (loaded != nullptr && loaded->symbolizer) {
-    unsent_.push_back({frame, loaded->symbolizer.get(), offset});
+    unsent_.push_back({frame, loaded, offset});
   }
   return frame;
 }
@@ -38,7 +38,14 @@ void FrameNamer::WaitForAll(const Progress& progress) {
   while (const size_t left = functions_.WaitUntilIdle(kStep) + lines_.WaitUntilIdle(kStep)) {
     most_left = std::max(most_left, left);
     Exchange();
-    progress("reading symbols", 1 - (static_cast<double>(left) / static_cast<double>(most_left)));
+    if (progress("reading symbols",
+                 1 - (static_cast<double>(left) / static_cast<double>(most_left))))
+      continue;
+    sink_.NoteGap(
+        {gap_kind::kMissingSymbols, left,
+         "addresses with no source line or no name, as weft was interrupted while reading them",
+         "let weft finish"});
+    break;
   }
   Exchange();
 }
@@ -53,7 +60,7 @@ void FrameNamer::Store(const Request& request, const FunctionInfo& function) {
     sink_.definitions().SetFunction(request.frame, InternName(function.name));
   }
   if (!function.missing_detail.empty() &&
-      unnamed_functions_.emplace(request.symbolizer, function.start).second) {
+      unnamed_functions_.emplace(request.module->id, function.start).second) {
     sink_.NoteGap({gap_kind::kMissingSymbols, 1, function.missing_detail, function.missing_remedy});
   }
 }

@@ -24,14 +24,14 @@ class FrameNamer {
   // Hands new frames to the threads, and their answers so far to the sink.
   void Exchange();
 
-  // Both end with an Exchange.
+  // Both end with an Exchange. What is unnamed when `progress` says to stop is a gap.
   void WaitForFunctions(std::chrono::milliseconds limit);
   void WaitForAll(const Progress& progress);
 
  private:
   struct Request {
     FrameId frame;
-    Symbolizer* symbolizer;
+    ModuleHandle module;
     uint64_t offset;
   };
 
@@ -42,7 +42,7 @@ class FrameNamer {
   Sink& sink_;
   const ModuleRegistry& modules_;
   std::vector<Request> unsent_;
-  absl::flat_hash_set<std::pair<const Symbolizer*, uint64_t>> unnamed_functions_;
+  absl::flat_hash_set<std::pair<ModuleId, uint64_t>> unnamed_functions_;
   BackgroundQueue<Request, FunctionInfo> functions_;
   BackgroundQueue<Request, std::vector<SourcePosition>> lines_;
 };

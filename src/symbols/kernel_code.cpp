@@ -17,15 +17,15 @@ void KernelCode::Survey() {
   const auto symbols = std::make_shared<KernelSymbols>("/proc/kallsyms");
   image_.base = KernelTextAddress();
   if (!vmlinux_ || image_.base == 0) vmlinux_ = MakeKallsymsSymbolizer(symbols, image_.base);
-  image_.id = modules_.Add({"[kernel]", KernelBuildId(), true}, nullptr, std::move(vmlinux_)).id;
+  image_.id = modules_.AddWithoutFile({"[kernel]", KernelBuildId(), true}, std::move(vmlinux_))->id;
 
   // A module's size includes data that lies elsewhere, so each must yield to the next.
   auto loadable = ParseKernelModules(ReadFile("/proc/modules").value_or(""));
   std::ranges::sort(loadable, {}, &KernelModule::start);
   for (const KernelModule& module : loadable) {
-    const LoadedModule& added = modules_.Add({"[" + module.name + "]", "", true}, nullptr,
-                                             MakeKallsymsSymbolizer(symbols, module.start));
-    loadable_.Assign(module.start, module.end, {added.id, module.start});
+    const ModuleHandle added = modules_.AddWithoutFile(
+        {"[" + module.name + "]", "", true}, MakeKallsymsSymbolizer(symbols, module.start));
+    loadable_.Assign(module.start, module.end, {added->id, module.start});
   }
 }
 

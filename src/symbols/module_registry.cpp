@@ -1,7 +1,6 @@
 #include "symbols/module_registry.h"
 
 #include <fmt/format.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -55,8 +54,8 @@ Result<std::shared_ptr<const OpenFile>> OpenMappedFile(int tid, const std::strin
     if (candidate == path) reason = file ? "another file has taken its place" : ErrnoText();
     if (!file) continue;
     if (mapping.build_id.empty()) {
-      if (file->identity().inode == mapping.inode && !WrittenSince(*file, mapping.mapped_ns))
-        return file;
+      const bool same_inode = file->identity().inode == mapping.inode;
+      if (same_inode && !WrittenSince(*file, mapping.mapped_ns)) return file;
     } else if (const auto elf = ElfFile::Open(file); elf && elf->BuildId() == mapping.build_id) {
       return file;
     }
@@ -68,70 +67,93 @@ Result<std::shared_ptr<const OpenFile>> OpenMappedFile(int tid, const std::strin
 
 ModuleRegistry::ModuleRegistry(CatalogBuilder& definitions,
                                std::vector<std::string> debug_directories)
-    : definitions_(definitions), debug_directories_(std::move(debug_directories)) {
+    : definitions_(definitions),
+      debug_directories_(std::move(debug_directories)),
+      latest_limit_(std::min(sysconf(_SC_OPEN_MAX) / 8, 128L)) {
   debug_directories_.emplace_back("/usr/lib/debug");
 }
 
-const LoadedModule& ModuleRegistry::Resolve(int tid, const CodeMapping& mapping) {
-  if (!HasFile(mapping.path)) return ResolveWithoutFile(mapping);
-  const std::string path = PathBeforeDeletion(mapping.path);
-  Key key{path, mapping.build_id, {}};
-  if (const auto known = readable_.find(key); known != readable_.end()) return *known->second;
-
-  const Result<std::shared_ptr<const OpenFile>> file = OpenMappedFile(tid, path, mapping);
-  if (!file.ok()) {
-    const LoadedModule*& module = unreadable_[key];
-    if (module == nullptr) {
-      module = &Add({path, mapping.build_id}, nullptr,
-                    MakeUnreadableSymbolizer(path, Message(file.status())));
-    }
-    return *module;
-  }
-  const LoadedModule*& module = readable_[{path, "", (*file)->identity()}];
-  if (module == nullptr) module = &AddFile(path, Protect(path, *file));
-  if (!mapping.build_id.empty()) readable_[key] = module;
-  return *module;
+ModuleHandle ModuleRegistry::Resolve(int tid, const CodeMapping& mapping) {
+  ModuleHandle module =
+      HasFile(mapping.path) ? ResolveFile(tid, mapping) : ResolveWithoutFile(mapping);
+  std::erase(latest_, module);
+  latest_.push_back(module);
+  if (latest_.size() > latest_limit_) latest_.pop_front();
+  return module;
 }
 
-const LoadedModule& ModuleRegistry::ResolveWithoutFile(const CodeMapping& mapping) {
+ModuleHandle ModuleRegistry::ResolveFile(int tid, const CodeMapping& mapping) {
+  const std::string path = PathBeforeDeletion(mapping.path);
+  const Key key{path, mapping.build_id, {}};
+  if (const auto known = readable_.find(key); known != readable_.end()) {
+    if (ModuleHandle module = Find(known->second)) return module;
+  }
+  const Result<std::shared_ptr<const OpenFile>> file = OpenMappedFile(tid, path, mapping);
+  if (!file.ok()) {
+    ModuleId& id = unreadable_[key];
+    if (id == ModuleId{}) {
+      id = AddWithoutFile({path, mapping.build_id},
+                          MakeUnreadableSymbolizer(path, Message(file.status())))
+               ->id;
+    }
+    return Find(id);
+  }
+  ModuleId& id = readable_[{path, "", (*file)->identity()}];
+  ModuleHandle module = Find(id);
+  if (!module) module = AddFile(path, *file);
+  id = module->id;
+  if (!mapping.build_id.empty()) readable_[key] = id;
+  return module;
+}
+
+ModuleHandle ModuleRegistry::ResolveWithoutFile(const CodeMapping& mapping) {
   const bool is_vdso = mapping.path == kVdso && mapping.start > UINT32_MAX;
   std::string name = "[anonymous]";
   if (mapping.path == kVdso) name = is_vdso ? kVdso : "[vdso32]";
-  const LoadedModule*& module = readable_[{name, "", {}}];
-  if (module == nullptr)
-    module = is_vdso ? &AddFile(name, OwnVdso()) : &Add({name}, nullptr, nullptr);
-  return *module;
+  ModuleId& id = readable_[{name, "", {}}];
+  ModuleHandle module = Find(id);
+  if (!module) module = is_vdso ? AddFile(name, OwnVdso()) : AddWithoutFile({name}, nullptr);
+  id = module->id;
+  return module;
 }
 
-const LoadedModule& ModuleRegistry::AddFile(const std::string& path,
-                                            std::shared_ptr<const OpenFile> file) {
-  auto binary = std::make_shared<const Binary>(Binary{std::move(file), path, debug_directories_});
-  const std::unique_ptr<ElfFile> elf = binary->OpenElf();
+ModuleHandle ModuleRegistry::AddFile(const std::string& path,
+                                     std::shared_ptr<const OpenFile> file) {
+  LoadedModule loaded;
+  if (file && ShouldCopy(path, file->identity().size)) {
+    if (std::shared_ptr<const OpenFile> copy = file->Copy()) file = std::move(copy);
+    loaded.copied_bytes = file->identity().size;
+  }
+  const std::unique_ptr<ElfFile> elf = ElfFile::Open(file);
   // Some runtimes keep the code that they generate in a file.
-  if (!elf) return Add({path}, nullptr, nullptr);
-  return Add({path, elf->BuildId()}, binary, MakeElfSymbolizer(binary));
+  if (!elf) return AddWithoutFile({path}, nullptr);
+  loaded.binary =
+      std::make_shared<const Binary>(Binary{file, path, debug_directories_, elf->BuildId()});
+  loaded.unwind_table = std::make_unique<UnwindTable>(loaded.binary);
+  loaded.symbolizer = MakeElfSymbolizer(loaded.binary);
+  return Add({path, elf->BuildId()}, std::move(loaded));
 }
 
-const LoadedModule& ModuleRegistry::Add(Module module, std::shared_ptr<const Binary> binary,
-                                        std::unique_ptr<Symbolizer> symbolizer) {
-  const ModuleId id = definitions_.AddModule(std::move(module));
-  by_id_.resize(Index(id) + 1);
-  by_id_.back() = &modules_.emplace_back(id, std::move(binary), std::move(symbolizer));
-  return modules_.back();
+ModuleHandle ModuleRegistry::AddWithoutFile(Module module, std::unique_ptr<Symbolizer> symbolizer) {
+  return permanent_.emplace_back(Add(std::move(module), {.symbolizer = std::move(symbolizer)}));
+}
+
+ModuleHandle ModuleRegistry::Add(Module module, LoadedModule loaded) {
+  loaded.id = definitions_.AddModule(std::move(module));
+  by_id_.resize(Index(loaded.id) + 1);
+  auto handle = std::make_shared<const LoadedModule>(std::move(loaded));
+  by_id_.back() = handle;
+  return handle;
 }
 
 // `cp` overwrites a plugin in place, often before its last samples are named, so small files are
 // copied. Packages replace theirs by renaming, which an open descriptor survives.
-std::shared_ptr<const OpenFile> ModuleRegistry::Protect(const std::string& path,
-                                                        std::shared_ptr<const OpenFile> file) {
-  const uint64_t size = file->identity().size;
-  if (path.starts_with("/usr/") || path.starts_with("/lib") || size > kLargestCopy ||
-      copied_bytes_ + size > kCopyBudget) {
-    return file;
+bool ModuleRegistry::ShouldCopy(const std::string& path, uint64_t size) const {
+  if (path.starts_with("/usr/") || path.starts_with("/lib") || size > kLargestCopy) return false;
+  for (const auto& known : by_id_) {
+    if (const ModuleHandle module = known.lock()) size += module->copied_bytes;
   }
-  copied_bytes_ += size;
-  std::shared_ptr<const OpenFile> copy = file->Copy();
-  return copy ? copy : file;
+  return size <= kCopyBudget;
 }
 
 }  // namespace weft

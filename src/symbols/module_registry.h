@@ -11,48 +11,56 @@
 #include "binary/symbolizer.h"
 #include "format/catalog_builder.h"
 #include "process/procfs.h"
+#include "unwind/unwind_table.h"
 
 namespace weft {
 
 struct LoadedModule {
   ModuleId id{};
-  std::shared_ptr<const Binary> binary;    // null if there is no file to read
-  std::unique_ptr<Symbolizer> symbolizer;  // null for code that never had a file
+  std::shared_ptr<const Binary> binary;       // null if there is no file to read
+  std::unique_ptr<UnwindTable> unwind_table;  // likewise
+  std::unique_ptr<Symbolizer> symbolizer;     // null for code that never had a file
+  uint64_t copied_bytes = 0;
 };
 
-// Finds the file behind each mapping and holds it open. Each file is loaded once, however many
-// processes map it, and a file that has since replaced it is never taken for it.
+using ModuleHandle = std::shared_ptr<const LoadedModule>;
+
+// Finds the file behind each mapping, and never takes a file that has since replaced it for it.
+// However many processes map a file, it is loaded once. It stays open while someone holds its
+// handle, or while it is among the latest to be mapped, as a build's compiler is.
 class ModuleRegistry {
  public:
   ModuleRegistry(CatalogBuilder& definitions, std::vector<std::string> debug_directories);
 
   // `tid` is a thread of the process that has, or had, the mapping.
-  const LoadedModule& Resolve(int tid, const CodeMapping& mapping);
+  ModuleHandle Resolve(int tid, const CodeMapping& mapping);
 
-  const LoadedModule& Add(Module module, std::shared_ptr<const Binary> binary,
-                          std::unique_ptr<Symbolizer> symbolizer);
+  // For code with no file to hold open, which is kept for good.
+  ModuleHandle AddWithoutFile(Module module, std::unique_ptr<Symbolizer> symbolizer);
 
-  // Null for the unknown module.
-  const LoadedModule* Find(ModuleId id) const {
-    return Index(id) < by_id_.size() ? by_id_[Index(id)] : nullptr;
+  // Null for the unknown module, and for one that is closed.
+  ModuleHandle Find(ModuleId id) const {
+    return Index(id) < by_id_.size() ? by_id_[Index(id)].lock() : nullptr;
   }
 
  private:
   // Path and build id, and the file's identity where no build id is known.
   using Key = std::tuple<std::string, std::string, OpenFile::Identity>;
 
-  const LoadedModule& ResolveWithoutFile(const CodeMapping& mapping);
-  const LoadedModule& AddFile(const std::string& path, std::shared_ptr<const OpenFile> file);
-  std::shared_ptr<const OpenFile> Protect(const std::string& path,
-                                          std::shared_ptr<const OpenFile> file);
+  ModuleHandle ResolveFile(int tid, const CodeMapping& mapping);
+  ModuleHandle ResolveWithoutFile(const CodeMapping& mapping);
+  ModuleHandle AddFile(const std::string& path, std::shared_ptr<const OpenFile> file);
+  ModuleHandle Add(Module module, LoadedModule loaded);
+  bool ShouldCopy(const std::string& path, uint64_t size) const;
 
   CatalogBuilder& definitions_;
   std::vector<std::string> debug_directories_;
-  std::deque<LoadedModule> modules_;
-  std::vector<const LoadedModule*> by_id_;
-  std::map<Key, const LoadedModule*> readable_;
-  std::map<Key, const LoadedModule*> unreadable_;
-  uint64_t copied_bytes_ = 0;
+  std::vector<std::weak_ptr<const LoadedModule>> by_id_;
+  std::map<Key, ModuleId> readable_;
+  std::map<Key, ModuleId> unreadable_;
+  std::vector<ModuleHandle> permanent_;
+  std::deque<ModuleHandle> latest_;  // most recently mapped last
+  size_t latest_limit_;
 };
 
 }  // namespace weft

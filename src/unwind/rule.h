@@ -10,12 +10,15 @@ namespace weft {
 // How to step from one instruction to its caller, small enough to share a cache line.
 struct Rule {
   enum class Kind : uint8_t {
-    kSimple,       // the fields below say it all
-    kGeneral,      // needs the whole CFI row, whose index is `cfa_offset`
-    kSignalFrame,  // likewise, and the caller was interrupted, not calling
-    kRoot,         // there is no caller
-    kFrameChain,   // no CFI: follow the chain of frame pointers
-    kUnknown,      // no CFI, and the function is known to keep no frame pointer
+    kSimple,        // the fields below say it all
+    kGeneral,       // needs the whole CFI row, whose index is `cfa_offset`
+    kSignalFrame,   // likewise, and the caller was interrupted, not calling
+    kRoot,          // there is no caller
+    kPlantedRoot,   // nor did this function call: makecontext put its address on the stack
+    kFrameChain,    // no CFI, but the function has set up a frame pointer
+    kAssumedChain,  // no CFI, and not even the function's start is known
+    kUnknown,       // no CFI, and the function is known to keep no frame pointer
+    kUnreadable,    // the file is gone, or has changed
   };
 
   // A return address `return_offset` bytes from the canonical frame address (CFA).

@@ -71,22 +71,34 @@ const Rule& UnwindTable::Insert(uint64_t key, const Rule& rule) {
 }
 
 Rule UnwindTable::Derive(uint64_t offset, bool after_call) {
+  constexpr Rule kUnreadable{.kind = Rule::Kind::kUnreadable};
   if (!elf_) elf_ = binary_->OpenElf();
-  if (!elf_) return {};
+  if (!elf_) return kUnreadable;
   if (!cfi_) cfi_ = std::make_unique<CallFrameInfo>(*binary_, *elf_);
 
   // A call can be its function's last instruction, so a caller's row is the one before.
   const std::optional<uint64_t> inside = elf_->AddressOf(offset - (after_call ? 1 : 0));
-  if (!inside) return {};
   Rule rule;
-  if (std::optional<CfiRow> row = cfi_->RowAt(*inside, kRegisterCount)) {
-    rule = FromRow(*std::move(row));
-  } else if (IsEntryCode(*inside)) {
-    rule.kind = Rule::Kind::kRoot;
-  } else {
-    rule = RuleWithoutCfi(*elf_, *inside + (after_call ? 1 : 0), FunctionStart(*inside));
+  if (inside) rule = DeriveAt(*inside, after_call);
+  return binary_->IsUnchanged(*elf_) ? rule : kUnreadable;
+}
+
+Rule UnwindTable::DeriveAt(uint64_t inside, bool after_call) {
+  const uint64_t address = inside + (after_call ? 1 : 0);
+  std::optional<CfiRow> row = cfi_->RowAt(inside, kRegisterCount);
+  if (after_call && !(row && row->signal_frame) && !MayFollowCall(*elf_, address) &&
+      StartsFunction(address)) {
+    return {.kind = Rule::Kind::kPlantedRoot};
   }
-  return binary_->file->Unchanged() ? rule : Rule{};
+  if (row) return FromRow(*std::move(row));
+  if (IsEntryCode(inside)) return {.kind = Rule::Kind::kRoot};
+  return RuleWithoutCfi(*elf_, address, after_call, FunctionStart(inside));
+}
+
+bool UnwindTable::StartsFunction(uint64_t address) {
+  if (!ranges_) ranges_ = ReadFunctionRanges(*elf_);
+  const FunctionRange* range = RangeAtOrBefore(*ranges_, address);
+  return (range != nullptr && range->start == address) || FunctionStart(address) == address;
 }
 
 Rule UnwindTable::FromRow(CfiRow row) {
@@ -110,6 +122,14 @@ bool UnwindTable::IsEntryCode(uint64_t address) const {
                           BaseName(binary_->path).starts_with("ld-");
   const uint64_t entry = elf_->header().e_entry;
   return can_be_run && address - entry < kShortFunction && !cfi_->RowAt(entry, kRegisterCount);
+}
+
+bool UnwindTable::CallsOwnFunction(uint64_t return_offset) {
+  if (!elf_) elf_ = binary_->OpenElf();
+  if (!elf_) return false;
+  const auto target = DirectCallTarget(*elf_, elf_->AddressOf(return_offset).value_or(0));
+  const ElfSection* section = target ? elf_->CodeSectionAt(*target) : nullptr;
+  return section != nullptr && !section->IsPlt();
 }
 
 bool UnwindTable::IsReturnFrom(uint64_t return_offset, uint64_t offset) {

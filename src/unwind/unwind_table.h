@@ -7,6 +7,7 @@
 
 #include "binary/binary.h"
 #include "binary/call_frame_info.h"
+#include "binary/function_ranges.h"
 #include "binary/symbol_table.h"
 #include "unwind/rule.h"
 
@@ -30,6 +31,9 @@ class UnwindTable {
   // Whether `return_offset` follows a direct call to the function that holds `offset`.
   bool IsReturnFrom(uint64_t return_offset, uint64_t offset);
 
+  // Whether `return_offset` follows a direct call to a function of this module.
+  bool CallsOwnFunction(uint64_t return_offset);
+
  private:
   static constexpr uint64_t kFree = UINT64_MAX;
 
@@ -49,7 +53,9 @@ class UnwindTable {
 
   const Rule& Insert(uint64_t key, const Rule& rule);
   Rule Derive(uint64_t offset, bool after_call);
+  Rule DeriveAt(uint64_t inside, bool after_call);
   Rule FromRow(CfiRow row);
+  bool StartsFunction(uint64_t address);
   std::optional<uint64_t> FunctionStart(uint64_t address);
   bool IsEntryCode(uint64_t address) const;
 
@@ -60,6 +66,7 @@ class UnwindTable {
   std::unique_ptr<ElfFile> elf_;
   std::unique_ptr<CallFrameInfo> cfi_;
   std::unique_ptr<SymbolTable> symbols_;
+  std::optional<std::vector<FunctionRange>> ranges_;
 };
 
 }  // namespace weft

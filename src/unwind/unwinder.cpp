@@ -12,8 +12,11 @@ namespace {
 // Every frame takes a word of the copy, which is under 64 KiB; only a cycle can give more.
 constexpr size_t kMaxFrames = 8192;
 
-constexpr Rule kFramePointerRule{.kind = Rule::Kind::kFrameChain};
-constexpr CodeMap::Range kUnmapped{};
+constexpr Rule kGeneratedCodeRule{.kind = Rule::Kind::kAssumedChain};
+constexpr Rule kMissingFileRule{.kind = Rule::Kind::kUnreadable};
+constinit const CodeMap::Range kUnmapped{};
+
+constexpr uint64_t Bit(unsigned number) { return uint64_t{1} << number; }
 
 class Walk {
  public:
@@ -25,10 +28,11 @@ class Walk {
     while (true) {
       const Code& code = range_->value;
       const uint64_t offset = registers_.pc - code.bias;
-      const Rule& rule =
-          code.table != nullptr ? code.table->RuleAt(offset, after_call_) : kFramePointerRule;
-      // The kernel returns to a signal trampoline's first instruction; no call comes before it.
-      const bool within_call = after_call_ && rule.kind != Rule::Kind::kSignalFrame;
+      const Rule& without_table = code.file_is_missing ? kMissingFileRule : kGeneratedCodeRule;
+      const Rule& rule = code.table ? code.table->RuleAt(offset, after_call_) : without_table;
+      // These two are returned to at their first instruction; no call comes before it.
+      const bool within_call = after_call_ && rule.kind != Rule::Kind::kSignalFrame &&
+                               rule.kind != Rule::Kind::kPlantedRoot;
       UnwoundFrame& frame = frames.emplace_back();
       frame.module = code.module;
       frame.offset = offset - (within_call ? 1 : 0);
@@ -57,15 +61,18 @@ class Walk {
   }
 
   bool Step(const Rule& rule) {
-    if (rule.kind == Rule::Kind::kSimple) [[likely]]
-      return StepSimple(rule);
-    if (rule.kind == Rule::Kind::kRoot) return Stop(UnwindEnd::kRoot);
-    if (rule.kind == Rule::Kind::kGeneral || rule.kind == Rule::Kind::kSignalFrame) {
-      return StepGeneral(range_->value.table->Row(rule));
+    if (rule.kind == Rule::Kind::kSimple) return StepSimple(rule);
+    switch (rule.kind) {
+      case Rule::Kind::kRoot:
+      case Rule::Kind::kPlantedRoot: return Stop(UnwindEnd::kRoot);
+      case Rule::Kind::kUnreadable: return Stop(UnwindEnd::kUnreadable);
+      case Rule::Kind::kGeneral:
+      case Rule::Kind::kSignalFrame: return StepGeneral(range_->value.table->Row(rule));
+      default: break;
     }
     if (!after_call_ && IsFrameless()) return StepSimple(kEntryRule);
-    if (rule.kind == Rule::Kind::kFrameChain) return StepFramePointer();
-    return Stop(UnwindEnd::kNoRule);
+    if (rule.kind == Rule::Kind::kAssumedChain) return StepAssumedFrame();
+    return rule.kind == Rule::Kind::kFrameChain ? StepFramePointer() : Stop(UnwindEnd::kNoRule);
   }
 
   bool ReturnAddress(const Rule& rule, uint64_t cfa, uint64_t& address) const {
@@ -78,13 +85,15 @@ class Walk {
     if (!InSet(known_, rule.cfa_register)) return Stop(UnwindEnd::kNoRule);
     const uint64_t cfa = registers_.values[rule.cfa_register] + rule.cfa_offset;
     if (!ReturnAddress(rule, cfa, registers_.pc)) return Stop(UnwindEnd::kOutOfStack);
+    known_ = (known_ & kPreservedRegisters) | Bit(kStackPointer);
     // A slot below the copy has been popped already, so the live register is the right one.
     for (unsigned left = rule.saved; left != 0; left &= left - 1) {
       const int index = std::countr_zero(left);
-      stack_.Read(cfa + rule.saved_offsets[index], registers_.values[kCalleeSaved[index]]);
+      const unsigned number = kCalleeSaved[index];
+      if (stack_.Read(cfa + rule.saved_offsets[index], registers_.values[number]))
+        known_ |= Bit(number);
     }
     registers_.values[kStackPointer] = cfa;
-    known_ = kPreservedRegisters;
     after_call_ = true;
     // Thread and coroutine libraries without CFI of their own end a stack with a null address.
     return registers_.pc != 0 || Stop(UnwindEnd::kRoot);
@@ -98,14 +107,15 @@ class Walk {
 
     Registers caller = registers_;
     caller.values[kStackPointer] = *cfa;
-    uint64_t known = kPreservedRegisters | (known_ & (uint64_t{1} << row.return_address_register));
+    uint64_t known =
+        (known_ & (kPreservedRegisters | Bit(row.return_address_register))) | Bit(kStackPointer);
     for (unsigned number = 0; number < kRegisterCount; ++number) {
       const DwarfExpression& location = row.registers[number].location;
       if (location.empty()) continue;
       std::optional<uint64_t> value = Evaluate(location, input);
       if (value && (YieldsValue(location) || stack_.Read(*value, *value))) {
         caller.values[number] = *value;
-        known |= uint64_t{1} << number;
+        known |= Bit(number);
       } else if (number == row.return_address_register) {
         return Stop(UnwindEnd::kOutOfStack);
       }
@@ -113,7 +123,7 @@ class Walk {
     if (!InSet(known, row.return_address_register)) return Stop(UnwindEnd::kNoRule);
     caller.pc = caller.values[row.return_address_register];
     registers_ = caller;
-    known_ = row.signal_frame ? known : kPreservedRegisters;
+    known_ = row.signal_frame ? known : known & kPreservedRegisters;
     after_call_ = !row.signal_frame;
     return true;
   }
@@ -128,6 +138,22 @@ class Walk {
            code.table->IsReturnFrom(address - code.bias, registers_.pc - code.bias);
   }
 
+  // If this code keeps no frame, the frame pointer is its caller's, and following it would pass
+  // that caller's caller off as this one's. So stop at any sign of that.
+  bool StepAssumedFrame() {
+    uint64_t top = 0;
+    if (!after_call_ && stack_.Read(registers_.sp(), top) && code_.Find(top) != nullptr) {
+      return Stop(UnwindEnd::kNoRule);
+    }
+    const UnwindTable* callee = range_->value.table.get();
+    if (!StepFramePointer()) return false;
+    const CodeMap::Range* caller = code_.Find(registers_.pc);
+    UnwindTable* table = caller != nullptr ? caller->value.table.get() : nullptr;
+    const bool called_another = table != nullptr && table != callee &&
+                                table->CallsOwnFunction(registers_.pc - caller->value.bias);
+    return !called_another || Stop(UnwindEnd::kNoRule);
+  }
+
   bool StepFramePointer() {
     const uint64_t frame = registers_.values[kFramePointer];
     // A null link ends a chain; but a null in a register that is no link proves nothing.
@@ -138,7 +164,7 @@ class Walk {
       return Stop(UnwindEnd::kOutOfStack);
     }
     linked_sp_ = registers_.values[kStackPointer] = frame + 16;
-    known_ = (uint64_t{1} << kStackPointer) | (uint64_t{1} << kFramePointer);
+    known_ = Bit(kFramePointer) | (kFrameRecordEndsFrame ? Bit(kStackPointer) : 0);
     after_call_ = true;
     return true;
   }
@@ -158,8 +184,9 @@ class Walk {
 UnwindEnd Unwind(const CodeMap& code, const Registers& registers, std::string_view stack,
                  std::vector<UnwoundFrame>& frames) {
   // The copy was made on another CPU, and each step would otherwise wait for its own cache miss.
-  for (size_t at = 0; at < std::min<size_t>(stack.size(), 2048); at += 64)
+  for (size_t at = 0; at < std::min<size_t>(stack.size(), 2048); at += 64) {
     __builtin_prefetch(&stack[at]);
+  }
   frames.clear();
   return Walk(code, registers, stack).Run(frames);
 }

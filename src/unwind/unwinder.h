@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "base/range_map.h"
@@ -12,9 +13,10 @@ namespace weft {
 
 // What is mapped at a range of addresses.
 struct Code {
-  uint64_t bias = 0;             // address minus file offset
-  UnwindTable* table = nullptr;  // null if there is no file to read
-  uint32_t module = 0;           // the caller's own number for it; zero is "unknown"
+  uint64_t bias = 0;                   // address minus file offset
+  std::shared_ptr<UnwindTable> table;  // null if there is no file to read
+  bool file_is_missing = false;        // as opposed to code that never had one
+  uint32_t module = 0;                 // the caller's own number for it; zero is "unknown"
 };
 
 using CodeMap = RangeMap<Code>;
@@ -30,6 +32,7 @@ enum class UnwindEnd : uint8_t {
   kRoot,        // the stack is whole
   kOutOfStack,  // the rest was not in the copy
   kNoRule,      // nothing says where the caller is
+  kUnreadable,  // the file that would say is gone, or has changed
 };
 
 // Replaces `frames` with at least one, innermost first.

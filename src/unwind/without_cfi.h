@@ -9,7 +9,12 @@
 
 namespace weft {
 
-Rule RuleWithoutCfi(const ElfFile& elf, uint64_t address, std::optional<uint64_t> function_start);
+// `after_call` says that `address` is a return address.
+Rule RuleWithoutCfi(const ElfFile& elf, uint64_t address, bool after_call,
+                    std::optional<uint64_t> function_start);
+
+// False only if no call instruction ends at the address.
+bool MayFollowCall(const ElfFile& elf, uint64_t address);
 
 // Where the direct call that returns to `return_address` goes, if there is such a call.
 std::optional<uint64_t> DirectCallTarget(const ElfFile& elf, uint64_t return_address);

@@ -120,6 +120,13 @@ TEST_P(Signals, GroupSignalDoesNotSwallowALaterOneToWeftAlone) {
   EXPECT_EQ(SignalsSeen(recorder, "INT\nINT"), "INT\nINT\n");
 }
 
+TEST_P(Signals, OthersThatTheCommandUsesDoNotKillWeft) {
+  EXPECT_EQ(
+      Record({"sh", "-c", "trap 'echo got' USR2; kill -USR2 0; kill -USR1 $PPID; sleep 0.3"}).out,
+      "got\n");
+  EXPECT_EQ(Info()["complete"], true);
+}
+
 TEST_P(Signals, SecondTermEndsTheRecordingAndLeavesTheCommand) {
   Child recorder = Start(Recorder({Workload("count_signals")}));
   const int command = std::stoi(recorder.AwaitOut("ready "));
@@ -177,6 +184,8 @@ TEST_P(Signals, WitnessHasAnotherNameAndNoDescriptorsAndDiesWithWeft) {
   EXPECT_TRUE(Eventually([&] { return ListDirectory(proc + "fd").empty(); }));
   EXPECT_THAT(ReadFile(proc + "comm").value() + ReadFile(proc + "cmdline").value(),
               Not(HasSubstr("weft")));
+  EXPECT_THAT(ReadFile(proc + "cmdline").value(), HasSubstr("count_signals"))
+      << "pkill -f would miss it";
   recorder.Signal(SIGKILL);
   EXPECT_TRUE(Eventually([&] { return ReadFile(proc + "cmdline").value_or("").empty(); }));
   EXPECT_EQ(kill(command, 0), 0);

@@ -29,7 +29,8 @@ TEST_P(SampledEvents, FrequencyAndPeriodSetTheRate) {
     Record(rate + Argv{Workload("shares"), "0.4"});
     const Json report = WeftJson({"report"});
     EXPECT_NEAR(report["samples"].get<double>(), 100, 15);
-    EXPECT_EQ(report["weight"], report["samples"].get<int64_t>() * 4'000'000);
+    EXPECT_NEAR(report["weight"].get<double>(), 400e6, 60e6);
+    EXPECT_EQ(Events().at(0)["fields"]["period"].get<int64_t>() % 4'000'000, 0);
   }
 }
 
@@ -101,6 +102,22 @@ TEST_P(Gaps, MappingsAreFoundAgainAfterTheirRecordsWereLost) {
   SleepMs(500);
   EXPECT_EQ(recorder.Finish().status, 0);
   EXPECT_GT(Folded().With(";burn_survivor;"), 20);
+}
+
+TEST_P(Gaps, LossDoesNotCostTheNamesOfALibraryDeletedSince) {
+  const std::string plugin = Workload("alpha.so");
+  Child recorder = Start(Recorder({"--buffer-size", "256K", Workload("spawner"), "pair", plugin}));
+  recorder.AwaitOut("ready");
+  recorder.Type("\n");
+  ASSERT_TRUE(Eventually([&] { return Folded().With(";burn_alpha;") > 0; }));
+  ASSERT_EQ(unlink(plugin.c_str()), 0);
+  recorder.Signal(SIGSTOP);
+  SleepMs(200);
+  recorder.Signal(SIGCONT);
+  SleepMs(600);
+  EXPECT_EQ(recorder.Finish().status, 0);
+  EXPECT_GT(GapCount("lost_samples"), 0);
+  EXPECT_THAT(Info()["gaps"].dump(), Not(HasSubstr("alpha.so")));
 }
 
 TEST_P(Gaps, ThreadsTooBriefToBeSampledAreCounted) {

@@ -111,6 +111,14 @@ TEST_F(RootTest, OrdinaryUserIsRefusedWhatIsNotTheirs) {
   EXPECT_EQ(scratch.Read("roots.data"), "precious");
 }
 
+TEST_F(RootTest, ProcOfAnotherPidNamespaceIsRefused) {
+  if (Run({"unshare", "-pf", "true"}).status != 0) GTEST_SKIP() << "cannot make a pid namespace";
+  const Argv recorder = Recorder({Workload("shares"), "0.1"});
+  ExpectOneMessage(Run(Argv{"unshare", "-pf"} + recorder), 125, "pid namespace", "--mount-proc");
+  EXPECT_EQ(Run(Argv{"unshare", "-pf", "--mount-proc"} + recorder).status, 0);
+  EXPECT_GT(Folded().With(";main;big_top;big_mid;big_leaf;"), 30);
+}
+
 class Files : public AnyUserTest {};
 FOR_BOTH_USERS(Files);
 
@@ -145,10 +153,11 @@ TEST_P(Files, AppendAddsARunAndRefusesOtherEvents) {
   EXPECT_THAT(scratch.List(), UnorderedElementsAre("bin", "weft.data"));
 }
 
-TEST_P(Files, AppendRefusesAFileThatIsStillBeingRecorded) {
+TEST_P(Files, FileThatIsStillBeingRecordedIsLeftAlone) {
   Child first = Start(Recorder({"cat"}));
   first.AwaitErr("sampling");
   ExpectOneMessage(Run(Recorder({"--append", "true"})), 125, "still recording", "-o");
+  ExpectOneMessage(Run(Recorder({"true"})), 125, "still recording", "-o");
 }
 
 TEST_P(Files, KilledRecorderLeavesNamedSamplesUpToTheLastSecond) {

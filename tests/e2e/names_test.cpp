@@ -1,4 +1,6 @@
 // Where names come from, and that they are never another file's.
+#include <sys/resource.h>
+
 #include <filesystem>
 
 #include "base/files.h"
@@ -148,6 +150,27 @@ TEST_P(Names, SurviveTheDeletionOfARunningProgram) {
   std::filesystem::copy_file(Workload("shares"), program);
   Record({"-p", std::to_string(target.pid()), "--duration", "300ms"});
   EXPECT_GT(Folded().With(";burn_early_thread;"), 20);
+}
+
+TEST_P(Names, SurviveANewTimeOnAFileTooLargeToCopy) {
+  Shell("cp " + Workload("places") + " large; truncate -s 5M large");
+  Child recorder = Start(Recorder({"--lazy-conversion", "sh", "-c", "./large signal; cat"}));
+  recorder.AwaitOut("done");
+  Shell("touch large");
+  EXPECT_EQ(recorder.Finish().status, 0);
+  EXPECT_GT(Folded().With(";handler;leaf;"), 200);
+}
+
+TEST_P(Names, OfMoreProgramsThanThereAreDescriptors) {
+  Shell("for i in $(seq 150); do cp " + Workload("shares") + " copy$i; done");
+  launch.before_exec = [] {
+    const rlimit few{128, 128};
+    setrlimit(RLIMIT_NOFILE, &few);
+  };
+  if (sysconf(_SC_NPROCESSORS_ONLN) > 8) GTEST_SKIP() << "the rings would take those descriptors";
+  Record({"sh", "-c", "for program in copy*; do ./$program 0.01; done"});
+  EXPECT_THAT(Info()["gaps"].dump(), Not(HasSubstr("/copy")));
+  EXPECT_GT(Folded().With(";main;big_top;big_mid;big_leaf;"), 500);
 }
 
 // A stand-in for the image: the running kernel's build id, and one symbol over all of its code.

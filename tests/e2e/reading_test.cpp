@@ -164,6 +164,19 @@ TEST_F(Reading, VersionOneFixtureStillGivesItsAnswers) {
   }
 }
 
+TEST_F(Reading, ReaderWrittenFromTheFormatDocumentAgrees) {
+  const std::string reader = WEFT_SOURCE_DIR "/tests/independent_reader.py";
+  if (Run({"/usr/bin/python3", "-c", "import xxhash, zstandard"}).status != 0) {
+    GTEST_SKIP() << "python3-xxhash and python3-zstandard are not installed";
+  }
+  RecordTwoPrograms();
+  Record({"--append", Workload("inlined")});
+  const Outcome theirs = Run({"/usr/bin/python3", reader, "weft.data"});
+  EXPECT_EQ(theirs.status, 0) << theirs.err;
+  EXPECT_THAT(theirs.out, HasSubstr("shop::Price()"));
+  EXPECT_EQ(theirs.out, Weft({"export", "--format", "folded"}).out);
+}
+
 class Terminal : public WeftTest {
  protected:
   void UseTerminal(int columns, const std::string& pager = "") {

@@ -87,6 +87,26 @@ TEST_P(Unwinding, GeneratedCodeIsAGapWithItsCallers) {
   const Stacks stacks = Folded();
   EXPECT_GT(stacks.ShareWith(";main;in_generated;[unknown];leaf;"), 0.95) << stacks;
   EXPECT_GE(GapCount("unknown_code"), stacks.With(";leaf;"));
+
+  Record({Workload("places-frame-pointers"), "generated_leaf"});
+  const Stacks frameless = Folded();
+  EXPECT_GT(frameless.ShareWith(";[truncated];[unknown];"), 0.9) << frameless;
+  EXPECT_EQ(frameless.With(";main;[unknown];"), 0) << frameless;
+}
+
+TEST_P(Unwinding, CallThatNeverReturnsKeepsItsCallers) {
+  for (const char* program : {"places", "places-unoptimised"}) {
+    Record({Workload(program), "no_return"});
+    const Stacks stacks = Folded();
+    EXPECT_GT(stacks.ShareWith(";main;in_no_return;never_returns;leaf;"), 0.95) << stacks;
+  }
+}
+
+TEST_P(Unwinding, CoroutineHasARootOfItsOwn) {
+  Record({Workload("places"), "coroutine"});
+  const Stacks stacks = Folded();
+  EXPECT_GT(stacks.ShareWith(";coroutine;leaf;"), 0.95) << stacks;
+  EXPECT_LT(stacks.ShareWith("[truncated]"), 0.02) << stacks;
 }
 
 TEST_P(Unwinding, CodeWithNoWayToUnwindGetsNoGuessedCaller) {

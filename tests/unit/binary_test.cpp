@@ -63,8 +63,9 @@ TEST(Symbolizer, AgreesWithAddr2lineOnLinesAndInlining) {
   const auto elf = binary->OpenElf();
   const auto symbolizer = MakeElfSymbolizer(binary);
   const SymbolTable symbols({elf.get()});
-  const Symbol* total = symbols.FindByName("_ZNK4shop4Cart5TotalEd");
-  ASSERT_NE(total, nullptr);
+  const auto total =
+      std::ranges::find(symbols.functions(), "_ZNK4shop4Cart5TotalEd", &Symbol::name);
+  ASSERT_NE(total, symbols.functions().end());
   Argv command = {"addr2line", "-ise", path};
   std::string ours;
   for (uint64_t address = total->start; address < total->end; ++address) {

@@ -238,6 +238,20 @@ TEST_F(Format, UnknownChunksAreSkippedUnlessTheyMustBeUnderstood) {
   EXPECT_EQ(GapCount(*with_section, gap_kind::kDamaged), 0);
 }
 
+TEST_F(Format, ManyKindsAreQuickAndEndlessOverlapIsRefused) {
+  const std::string bytes = AddRun("", [](FileWriter& writer) {
+    for (int i = 0; i < 50000; ++i) writer.definitions().AddKind({"mark", std::to_string(i)});
+    for (int chunk = 0; chunk < 300; ++chunk) {
+      for (const uint64_t time : {kStart, kStart + 9}) writer.Write({time, KindId{1}});
+      ASSERT_TRUE(writer.Flush(kStart).ok());
+    }
+  });
+  const auto reader = *Open(bytes);
+  EXPECT_EQ(reader->catalog().kinds.size(), 50001);
+  EXPECT_EQ(Leaves(*reader).size(), 2 * 256);
+  EXPECT_GT(GapCount(*reader, gap_kind::kDamaged), 0);
+}
+
 // Checksums keep chance damage from the parsers, so this changes payloads and seals them again.
 TEST_F(Format, MalformedPayloadsNeverCrashAReaderOrAnOutput) {
   const UniqueFd original = MemoryFile(FiftySamples());

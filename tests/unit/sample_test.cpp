@@ -68,7 +68,7 @@ TEST(BlindSpots, AreKernelTimeSharedCountersAndUnreportedLosses) {
   const SamplingPlan plan =
       *Plan({.events = {"cycles", "instructions"}, .frequency = 500}, CounterState::kCounts, false);
   const std::vector<Gap> gaps = FindBlindSpots(
-      plan, 4096, {.clock_samples = 100, .lost_reported = 2},
+      plan, 4096, {.clock_sampled_ns = 200 * kMillisecond, .ring_filled = true, .lost_reported = 2},
       {{.running_ns = kSecond}, {.running_ns = kSecond / 4, .lost = 5}, {.running_ns = kSecond}});
   std::vector<std::string> found;
   found.reserve(gaps.size());

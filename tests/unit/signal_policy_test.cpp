@@ -34,9 +34,10 @@ TEST(SignalPolicy, TermEndsTheRecordingASecondAfterTheFirst) {
 
 TEST(SignalPolicy, WithNoCommandAnyEndsItButAHangupUnderNohup) {
   SignalPolicy policy(true);
-  policy.Receive(SIGHUP, 0, false);
+  policy.Receive(SIGHUP, 1, false);
+  policy.Receive(SIGUSR1, 1, false);
   EXPECT_FALSE(policy.EndsRecording());
-  policy.Receive(SIGINT, 0, false);
+  policy.Receive(SIGINT, 1, false);
   EXPECT_TRUE(policy.EndsRecording());
   EXPECT_EQ(policy.TakeDue(kSecond), std::nullopt);
 }

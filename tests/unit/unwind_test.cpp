@@ -65,11 +65,12 @@ class OwnStack : public ::testing::Test {
     for (const CodeMapping& mapping : ReadCodeMappings(getpid())) {
       const auto file = OpenFile::Adopt(OpenRegularFile(mapping.path));
       if (!file) continue;
-      tables.push_back(
-          std::make_unique<UnwindTable>(std::make_shared<Binary>(Binary{file, mapping.path})));
+      const auto table =
+          std::make_shared<UnwindTable>(std::make_shared<Binary>(Binary{file, mapping.path}));
       biases.push_back(mapping.start - mapping.file_offset);
-      code.Assign(mapping.start, mapping.end,
-                  {biases.back(), tables.back().get(), static_cast<uint32_t>(tables.size())});
+      code.Assign(
+          mapping.start, mapping.end,
+          {.bias = biases.back(), .table = table, .module = static_cast<uint32_t>(biases.size())});
     }
   }
 
@@ -104,7 +105,6 @@ class OwnStack : public ::testing::Test {
   }
 
   static inline Snapshot latest;
-  std::vector<std::unique_ptr<UnwindTable>> tables;
   std::vector<uint64_t> biases;
   CodeMap code;
 };

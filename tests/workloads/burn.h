@@ -2,9 +2,9 @@
 #pragma once
 #include <time.h>
 #ifdef __clang__
-#define KEEP __attribute__((noinline, disable_tail_calls))
+#define KEEP __attribute__((noinline))
 #else
-#define KEEP __attribute__((noinline, noipa, optimize("no-optimize-sibling-calls")))
+#define KEEP __attribute__((noinline, noipa))
 #endif
 
 static inline double cpu_seconds(void) {

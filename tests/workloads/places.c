@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "burn.h"
@@ -61,13 +62,45 @@ KEEP void in_realigned(void) { realigned(100); }
 KEEP void frameless(void) { SPIN(1000000); }
 KEEP void in_frameless(void) { REPEAT frameless(); }
 
+static void* generate(const unsigned char* code, size_t size) {
+  int protection = PROT_READ | PROT_WRITE | PROT_EXEC;
+  return memcpy(mmap(0, size, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), code, size);
+}
+
 // in_generated > code with no file, which keeps a frame pointer > leaf
 KEEP void in_generated(void) {
   // push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret
   static const unsigned char code[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3};
-  void* page =
-      mmap(0, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  ((void (*)(void (*)(void)))memcpy(page, code, sizeof code))(leaf);
+  ((void (*)(void (*)(void)))generate(code, sizeof code))(leaf);
+}
+
+// in_generated_leaf > code with no file, which keeps no frame pointer
+KEEP void in_generated_leaf(void) {
+  // 1: dec %rdi; jnz 1b; ret
+  static const unsigned char code[] = {0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3};
+  void (*spin)(long) = generate(code, sizeof code);
+  REPEAT spin(1000000);
+}
+
+// in_no_return > never_returns > leaf. Its call is its last instruction, and the word on top of its
+// stack is the address of code that never runs.
+KEEP __attribute__((noreturn)) void never_returns(void) { leaf(), exit(puts("done") < 0); }
+KEEP void in_no_return(void) {
+  void (*volatile decoys[2])(void) = {in_vdso, in_vdso};
+  (void)decoys;
+  never_returns();
+}
+
+// On a stack of its own: (libc) > coroutine > leaf
+KEEP void coroutine(void) { leaf(); }
+KEEP void in_coroutine(void) {
+  static char stack[1 << 16];
+  static ucontext_t ours, its;
+  getcontext(&its);
+  its.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+  its.uc_link = &ours;
+  makecontext(&its, coroutine, 0);
+  swapcontext(&ours, &its);
 }
 
 // A thread name that would clear a terminal, break JSON and split a folded stack.
@@ -84,6 +117,9 @@ int main(int argc, char** argv) {
   PLACE(realigned);
   PLACE(frameless);
   PLACE(generated);
+  PLACE(generated_leaf);
+  PLACE(no_return);
+  PLACE(coroutine);
   PLACE(odd_name);
   return 2;
 }

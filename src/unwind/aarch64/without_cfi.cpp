@@ -6,10 +6,17 @@ namespace weft {
 
 const Rule kEntryRule = Rule::FromStackPointer(0, 0);
 
-Rule RuleWithoutCfi(const ElfFile& elf, uint64_t address, std::optional<uint64_t> function_start) {
+Rule RuleWithoutCfi(const ElfFile& elf, uint64_t address, bool after_call,
+                    std::optional<uint64_t> function_start) {
   const ElfSection* section = elf.CodeSectionAt(address);
-  if (address == function_start || (section != nullptr && section->IsPlt())) return kEntryRule;
-  return {.kind = Rule::Kind::kFrameChain};
+  const bool at_entry = address == function_start || (section != nullptr && section->IsPlt());
+  return at_entry && !after_call ? kEntryRule : Rule{.kind = Rule::Kind::kAssumedChain};
+}
+
+bool MayFollowCall(const ElfFile& elf, uint64_t address) {
+  const auto instruction = ByteCursor(elf.BytesAt(address - 4, 4)).Fixed<uint32_t>();
+  // blr, with or without pointer authentication.
+  return (instruction & 0xfefff000) == 0xd63f0000 || DirectCallTarget(elf, address).has_value();
 }
 
 std::optional<uint64_t> DirectCallTarget(const ElfFile& elf, uint64_t return_address) {

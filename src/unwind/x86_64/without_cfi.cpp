@@ -25,30 +25,48 @@ Rule PltRule(const ElfFile& elf, const ElfSection& plt, uint64_t address) {
   return AfterPushes(pushed ? 1 : 0);
 }
 
+// In a prologue or at a return, rbp is still or again the caller's: using it would skip a frame.
+std::optional<Rule> RuleAtEdge(const ElfFile& elf, uint64_t address) {
+  const std::string_view next = elf.BytesAt(address, 4);
+  if (next.starts_with(kPushRbp) && next.substr(1) == kMoveRspToRbp) return AfterPushes(0);
+  if (next.starts_with(kReturn) || next == kEndbr64) return AfterPushes(0);
+  if (next.starts_with(kMoveRspToRbp) && elf.BytesAt(address - 1, 1) == kPushRbp) {
+    return AfterPushes(1);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 const Rule kEntryRule = AfterPushes(0);
 
-Rule RuleWithoutCfi(const ElfFile& elf, uint64_t address, std::optional<uint64_t> function_start) {
-  if (const ElfSection* section = elf.CodeSectionAt(address)) {
-    if (section->IsPlt()) return PltRule(elf, *section, address);
-    if (section->name == ".init" || section->name == ".fini")
-      function_start = section->header.sh_addr;
+Rule RuleWithoutCfi(const ElfFile& elf, uint64_t address, bool after_call,
+                    std::optional<uint64_t> function_start) {
+  // What follows a call that never returns is the next function, and says nothing of this one.
+  if (!after_call) {
+    if (const ElfSection* section = elf.CodeSectionAt(address)) {
+      if (section->IsPlt()) return PltRule(elf, *section, address);
+      if (section->name == ".init" || section->name == ".fini") {
+        function_start = section->header.sh_addr;
+      }
+    }
+    if (address == function_start) return kEntryRule;
+    if (const std::optional<Rule> rule = RuleAtEdge(elf, address)) return *rule;
   }
-  if (address == function_start) return kEntryRule;
-
-  // In a prologue or at a return, rbp is still or again the caller's: using it would skip a frame.
-  const std::string_view next = elf.BytesAt(address, 4);
-  if (next.starts_with(kPushRbp) && next.substr(1) == kMoveRspToRbp) return kEntryRule;
-  if (next.starts_with(kReturn) || next == kEndbr64) return kEntryRule;
-  if (next.starts_with(kMoveRspToRbp) && elf.BytesAt(address - 1, 1) == kPushRbp) {
-    return AfterPushes(1);
-  }
-  if (!function_start) return {.kind = Rule::Kind::kFrameChain};
+  if (!function_start) return {.kind = Rule::Kind::kAssumedChain};
   const std::string_view before = elf.BytesAt(*function_start, address - *function_start);
   const size_t push = before.find(kPushRbp);
   const bool has_frame = push != kNone && before.find(kMoveRspToRbp, push) != kNone;
   return {.kind = has_frame ? Rule::Kind::kFrameChain : Rule::Kind::kUnknown};
+}
+
+bool MayFollowCall(const ElfFile& elf, uint64_t address) {
+  // An indirect call is ff, and then a ModRM byte with 2 in its middle field.
+  for (const unsigned length : {2, 3, 4, 6, 7}) {
+    const std::string_view call = elf.BytesAt(address - length, 2);
+    if (call.size() == 2 && call[0] == '\xff' && (call[1] & 0x38) == 0x10) return true;
+  }
+  return elf.BytesAt(address - 5, 1) == "\xe8";
 }
 
 std::optional<uint64_t> DirectCallTarget(const ElfFile& elf, uint64_t return_address) {
