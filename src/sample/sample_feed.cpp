@@ -47,8 +47,8 @@ Status SampleFeed::StartOnCpus(const Target& target) {
       events_.Open(EventSet::Which::kSampling, cgroup.get(), in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
   if (in_cgroup && (error == ENOENT || error == EBADF)) {
     return Failure(
-        "{} is not in the hierarchy that has the perf_event controller; name a cgroup of "
-        "version 2, or one under the perf_event mount",
+        "perf events cannot follow {}; name a cgroup under the perf_event mount, or one of version "
+        "2 whose parent enables a controller (echo +pids > cgroup.subtree_control)",
         target.cgroup);
   }
   if (error != 0) return ExplainOpenFailure(error, target.Describe());

@@ -1,6 +1,7 @@
 #include "sample/task_tracker.h"
 
 #include "base/clock.h"
+#include "base/files.h"
 
 namespace weft {
 namespace {
@@ -16,8 +17,10 @@ constexpr uint64_t kSurveyInterval = 200 * kMillisecond;
 void TaskTracker::Expect(int pid, std::vector<std::string> argv) {
   expected_pid_ = pid;
   expected_argv_ = std::move(argv);
-  NewThread(pid, NewProcess(pid), expected_argv_.front()).unsampled_since_ns = NowNs();
-  processes_[pid]->in_exec = true;
+  const std::shared_ptr<ProcessState> process = NewProcess(pid);
+  process->description.name = BaseName(expected_argv_.front());
+  process->in_exec = true;
+  NewThread(pid, process, process->description.name).unsampled_since_ns = NowNs();
 }
 
 std::shared_ptr<TaskTracker::ProcessState> TaskTracker::NewProcess(int pid) {

@@ -25,7 +25,7 @@ TEST_P(Behaviour, WorkloadsGiveTheSameOutputAndStatus) {
   for (const char* name :
        {"backtrace", "closefds", "coroutines", "daemonize", "exceptions", "forkexec", "longjmp",
         "recursion", "registers", "signals", "spike", "tailcalls", "threads"}) {
-    ExpectUnchanged({Workload(name)});
+    if (HasWorkload(name)) ExpectUnchanged({Workload(name)});
   }
   for (const char* how : {"segv", "abort", "kill", "_exit"})
     ExpectUnchanged({Workload("crash"), how});

@@ -1,4 +1,5 @@
 // The commands that read a recording, on a pipe and on a terminal.
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <filesystem>
@@ -123,7 +124,7 @@ TEST_F(Reading, ClosedPipeIsNoErrorButAFullDiskIs) {
     const Outcome outcome = Weft(reader);
     EXPECT_EQ(outcome.status, 0);
     EXPECT_EQ(outcome.err, "");
-    launch.before_exec = [] { freopen("/dev/full", "w", stdout); };
+    launch.before_exec = [] { dup2(open("/dev/full", O_WRONLY | O_CLOEXEC), 1); };
     ExpectOneMessage(Weft(reader), 1, "No space left", "make room");
   }
 }

@@ -14,16 +14,17 @@ using std::to_string;
 class Targets : public AnyUserTest {};
 FOR_BOTH_USERS(Targets);
 
-// One event samples a thread once a period on a CPU. Two would halve the usual distance.
+// One event samples a thread once a millisecond on a CPU, so five samples span three or more even
+// if the first came late. With two events they span two.
 void ExpectNoDoubleSampling(const std::vector<Json>& events) {
-  std::map<std::pair<int, int>, int64_t> previous;
-  size_t close_together = 0;
+  std::map<std::pair<int, int>, std::vector<int64_t>> by_thread_and_cpu;
+  size_t crowded = 0;
   for (const Json& event : events) {
-    int64_t& last = previous[{event["tid"], event["cpu"]}];
-    if (last != 0 && event["time_ns"].get<int64_t>() - last < 500'000) ++close_together;
-    last = event["time_ns"];
+    std::vector<int64_t>& times = by_thread_and_cpu[{event["tid"], event["cpu"]}];
+    times.push_back(event["time_ns"]);
+    if (times.size() >= 5 && times.back() - times[times.size() - 5] < 2'500'000) ++crowded;
   }
-  EXPECT_LT(close_together, events.size() / 25 + 2);
+  EXPECT_LT(crowded, 3);
 }
 
 TEST_P(Targets, PidCoversAllSixKindsOfLatecomer) {
