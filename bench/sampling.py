@@ -74,7 +74,7 @@ def measure_unwinding(build: Path, directory: Path, short: Command) -> None:
             "--benchmark_enable_random_interleaving=true", *short])
     report = json.loads(results.read_text())
     rates = {run["name"]: run["items_per_second"] for run in report["benchmarks"]}
-    ours, theirs = 1e9 / rates["weft_median"], 1e9 / rates["libdw_median"]
+    ours, theirs = 1e9 / rates["Passes/weft_median"], 1e9 / rates["Passes/libdw_median"]
     row("unwinding a frame (peer: libdw)", f"{ours:.1f} ns", f"{theirs:.0f} ns",
         f"1/{theirs / ours:.0f}")
     row("stacks that agree with libdw's", f"{100 * float(report['context']['agreement']):.2f}%")

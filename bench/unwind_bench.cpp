@@ -108,17 +108,23 @@ double Agreement(const Samples& samples, Libdw& libdw) {
   return static_cast<double>(agreeing) / static_cast<double>(samples.size());
 }
 
+// Returns how many frames it found.
+using UnwindOne = std::function<size_t(const PlacedSample&)>;
+
+const Samples* all_samples;
+UnwindOne with_weft;
+UnwindOne with_libdw;
+
 // One iteration is one pass over all samples, so their stacks do not stay in the inner caches.
-template <typename UnwindOne>
-void Register(const char* name, const Samples& samples, UnwindOne unwind) {
-  benchmark::RegisterBenchmark(name, [&samples, unwind](benchmark::State& state) {
-    int64_t frames = 0;
-    for ([[maybe_unused]] auto iteration : state) {
-      for (const PlacedSample& sample : samples) frames += unwind(sample);
-    }
-    state.SetItemsProcessed(frames);
-  });
+void Passes(benchmark::State& state, const UnwindOne* unwind) {
+  size_t frames = 0;
+  for ([[maybe_unused]] auto iteration : state) {
+    for (const PlacedSample& sample : *all_samples) frames += (*unwind)(sample);
+  }
+  state.SetItemsProcessed(static_cast<int64_t>(frames));
 }
+BENCHMARK_CAPTURE(Passes, weft, &with_weft);
+BENCHMARK_CAPTURE(Passes, libdw, &with_libdw);
 
 int Main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
@@ -137,13 +143,15 @@ int Main(int argc, char** argv) {
   Libdw libdw(*samples->back().code, modules);
   benchmark::AddCustomContext("agreement", fmt::format("{}", Agreement(*samples, libdw)));
   std::vector<UnwoundFrame> frames;
-  Register("weft", *samples, [&](const PlacedSample& sample) {
+  all_samples = &*samples;
+  with_weft = [&](const PlacedSample& sample) {
     Unwind(*sample.code, sample.raw.registers, sample.raw.stack, frames);
     return frames.size();
-  });
-  Register("libdw", *samples,
-           [&](const PlacedSample& sample) { return libdw.Unwind(sample.raw).size(); });
+  };
+  with_libdw = [&](const PlacedSample& sample) { return libdw.Unwind(sample.raw).size(); };
   benchmark::RunSpecifiedBenchmarks();
+  all_samples = nullptr;
+  with_weft = with_libdw = nullptr;
   return 0;
 }
 

@@ -10,8 +10,6 @@
 namespace weft {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
 bool IsRegex(std::string_view text) {
   return text.size() >= 2 && text.front() == '/' && text.back() == '/';
 }
@@ -34,7 +32,7 @@ bool AnySpelling(const PatternCandidate& candidate, Predicate matches) {
 Result<Pattern> Pattern::Parse(std::string_view text) {
   Pattern pattern;
   pattern.text_ = pattern.name_ = text;
-  if (const size_t at = text.rfind('@'); at != kNone && !IsRegex(text)) {
+  if (const size_t at = text.rfind('@'); at != std::string_view::npos && !IsRegex(text)) {
     pattern.name_ = text.substr(0, at);
     pattern.library_ = text.substr(at + 1);
   }
@@ -52,7 +50,8 @@ Result<Pattern> Pattern::Parse(std::string_view text) {
 
 bool Pattern::InLibrary(std::string_view module_path) const {
   if (library_.empty()) return true;
-  const std::string_view name = library_.find('/') == kNone ? BaseName(module_path) : module_path;
+  const std::string_view name =
+      library_.find('/') == std::string_view::npos ? BaseName(module_path) : module_path;
   return name == library_ || GlobMatches(library_, name);
 }
 

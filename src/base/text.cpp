@@ -130,7 +130,7 @@ std::string SuggestNearest(std::string_view wanted, const std::vector<std::strin
     }
   }
   std::ranges::sort(near);
-  near.erase(std::unique(near.begin(), near.end()), near.end());
+  near.erase(std::ranges::unique(near).begin(), near.end());
   std::vector<std::string_view> names;
   for (size_t i = 0; i < near.size() && i < 3; ++i) names.push_back(near[i].second);
   return names.empty() ? "" : fmt::format(" (did you mean {}?)", fmt::join(names, " or "));

@@ -9,7 +9,7 @@
 namespace weft {
 namespace {
 
-constexpr Usage kUsage = {
+constexpr Usage kExportUsage = {
     .synopsis = "export --format folded [-i FILE] [-o FILE] [OPTION...]",
     .description =
         "Converts a recording. Folded stacks are what FlameGraph, inferno and speedscope read.",
@@ -37,7 +37,7 @@ Result<int> RunExport(const Words& words) {
   options.Text("-o,--output", "FILE", "where to write (default: stdout)", output_path);
   options.Flag("--weights", "sum the samples' periods instead of counting samples", folded.weights);
   input.DeclareSelection(options, "the sampled event to export (default: the first)");
-  WEFT_ASSIGN(const std::optional<Words> operands, ParseCommandLine(options, words, kUsage));
+  WEFT_ASSIGN(const std::optional<Words> operands, ParseCommandLine(options, words, kExportUsage));
   if (!operands) return 0;
   if (format.empty()) return Misuse("no format is named; write --format folded");
   if (format != "folded") return Misuse("unknown format '{}'; write --format folded", format);

@@ -8,7 +8,7 @@
 namespace weft {
 namespace {
 
-constexpr Usage kUsage = {
+constexpr Usage kListUsage = {
     .synopsis = "list events [PATTERN] [--json]",
     .description = "Lists the names that weft record -e takes, and whether each works here.",
     .most_operands = 2};
@@ -58,7 +58,7 @@ void PrintEvents(Printer& out, const std::vector<ListedEvent>& events) {
     std::string line =
         fmt::format("{:<26} {:<8}  {}{}", event.name, event.origin,
                     obstacle.empty() ? "" : fmt::format("[{}] ", obstacle), event.description);
-    if (const std::optional<size_t> width = out.width()) line = Wrap(line, *width).front();
+    line = Wrap(line, out.width()).front();
     out.Print("{}\n", out.Styled(obstacle.empty() ? Style::kPlain : Style::kDim, line));
   }
   out.Write(
@@ -90,7 +90,7 @@ Result<int> RunList(const Words& words) {
   Presentation presentation;
   Options options;
   presentation.Declare(options);
-  WEFT_ASSIGN(const std::optional<Words> operands, ParseCommandLine(options, words, kUsage));
+  WEFT_ASSIGN(const std::optional<Words> operands, ParseCommandLine(options, words, kListUsage));
   if (!operands) return 0;
   if (operands->empty()) return Misuse("nothing is named to list; write: weft list events");
   if (operands->front() != "events") {

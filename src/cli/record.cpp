@@ -12,7 +12,7 @@
 namespace weft {
 namespace {
 
-constexpr Usage kUsage = {
+constexpr Usage kRecordUsage = {
     .synopsis =
         "record [OPTION...] -- CMD [ARG...]\n"
         "       weft record [OPTION...] -p PID | -t TID | --cgroup PATH | -a",
@@ -100,7 +100,7 @@ Result<int> RunRecord(const Words& words) {
   options.Parsed("--duration", "D", "stop after this long, as in 10s, and leave the target running",
                  request.duration_ns, ParseRecordingDuration);
   options.Flag("-q,--quiet", "print errors only", quiet);
-  WEFT_ASSIGN(std::optional<Words> command, ParseCommandLine(options, words, kUsage));
+  WEFT_ASSIGN(std::optional<Words> command, ParseCommandLine(options, words, kRecordUsage));
   if (!command) return 0;
 
   WEFT_ASSIGN(request.target, target.Resolve(*std::move(command)));

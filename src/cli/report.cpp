@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "base/units.h"
@@ -8,7 +10,7 @@
 namespace weft {
 namespace {
 
-constexpr Usage kUsage = {
+constexpr Usage kReportUsage = {
     .synopsis = "report [-i FILE] [OPTION...]",
     .description =
         "Shows where the time went. Self is the share spent in a function itself, and "
@@ -45,9 +47,11 @@ Result<int> RunReport(const Words& words) {
                  min_percent, ParsePercent);
   presentation.Declare(options, "write JSON, with every row");
   input.DeclareSelection(options, "the sampled event to show (default: the first)");
-  WEFT_ASSIGN(const std::optional<Words> operands, ParseCommandLine(options, words, kUsage));
+  WEFT_ASSIGN(const std::optional<Words> operands, ParseCommandLine(options, words, kReportUsage));
   if (!operands) return 0;
-  if (request.tree + request.callers.has_value() + (request.grouping != Grouping::kFunction) > 1) {
+  const std::array views = {request.tree, request.callers.has_value(),
+                            request.grouping != Grouping::kFunction};
+  if (std::ranges::count(views, true) > 1) {
     return Misuse(
         "--tree, --callers and --by are different views; give one, and narrow it with "
         "filters such as --tid");

@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdlib>
@@ -21,10 +22,10 @@ std::optional<std::string_view> Environment(const char* name) {
 bool IsInstalled(std::string_view command) {
   const std::string program(TakeWord(command));
   if (program.find('/') != std::string::npos) return access(program.c_str(), X_OK) == 0;
-  for (const std::string_view directory : Split(Environment("PATH").value_or(""), ':')) {
-    if (access(fmt::format("{}/{}", directory, program).c_str(), X_OK) == 0) return true;
-  }
-  return false;
+  return std::ranges::any_of(
+      Split(Environment("PATH").value_or(""), ':'), [&](std::string_view directory) {
+        return access(fmt::format("{}/{}", directory, program).c_str(), X_OK) == 0;
+      });
 }
 
 }  // namespace

@@ -164,48 +164,56 @@ class ReportPrinter {
     }
   }
 
-  // A node's only child stays at its level, or deep stacks would run off the screen.
+  double TreeMinPercent() const { return context_.min_percent.value_or(kTreeMinPercent); }
+
+  // In a tree of callers, what counts is the share of the function on top, however small that is.
+  bool IsLargeEnough(uint32_t id, uint32_t top) const {
+    const double whole =
+        report_.view == Report::View::kCallers ? Percent(report_.tree[top].total) : 100;
+    return Percent(report_.tree[id].total) * 100 >= TreeMinPercent() * whole;
+  }
+
+  // What goes before a node, and before its children. One that is its parent's whole cost stays at
+  // that level, or deep stacks would run off the screen.
+  std::pair<std::string_view, std::string_view> Branch(uint32_t id, uint32_t top) const {
+    const CallTree::Node& node = report_.tree[id];
+    const CallTree::Node& parent = report_.tree[node.parent];
+    if (node.parent == CallTree::kRoot || node.total == parent.total) return {"", ""};
+    const auto next = std::ranges::find(parent.children, id) + 1;
+    if (next == parent.children.end() || !IsLargeEnough(*next, top)) return {"└ ", "  "};
+    return {"├ ", "│ "};
+  }
+
   void PrintTree() {
     const CallTree& tree = report_.tree;
     const bool callers = report_.view == Report::View::kCallers;
-    const double min_percent = context_.min_percent.value_or(kTreeMinPercent);
-    const auto shown = [&](uint32_t id) {
-      // The callers of a small function are wanted just as much.
-      uint32_t top = id;
-      while (callers && tree[top].parent != CallTree::kRoot) top = tree[top].parent;
-      return Percent(tree[id].total) >=
-             min_percent * (callers ? Percent(tree[top].total) / 100 : 1);
-    };
     PrintLine(Style::kBold, callers ? "  Total    Samples  Function, then its callers"
                                     : "  Total    Self  Function, then its callees");
     std::vector<std::string> stems = {""};
+    uint32_t top = CallTree::kRoot;
     uint64_t printed = 0;
     uint64_t hidden = 0;
     tree.Walk(
         [&](uint32_t id) {
-          const std::vector<uint32_t>& siblings = tree[tree[id].parent].children;
-          const auto next = std::ranges::find(siblings, id) + 1;
-          const bool last = next == siblings.end() || !shown(*next);
-          const bool branches =
-              tree[id].parent != CallTree::kRoot &&
-              (siblings.size() > 1 || (!callers && tree[tree[id].parent].self.samples > 0));
+          if (tree[id].parent == CallTree::kRoot) top = id;
           const std::string stem = stems.back();
-          stems.push_back(branches ? stem + (last ? "  " : "│ ") : stem);
-          if (!shown(id) || printed == context_.limit) {
+          stems.push_back(stem);
+          if (!IsLargeEnough(id, top) || printed == context_.limit) {
             ++hidden;
             return false;
           }
-          if (tree[id].parent == CallTree::kRoot && printed > 0) out_.Write("\n");
-          ++printed;
-          PrintNode(tree[id], branches ? stem + (last ? "└ " : "├ ") : stem, callers);
+          if (printed++ > 0 && id == top) out_.Write("\n");
+          const auto [own, childrens] = Branch(id, top);
+          stems.back() += childrens;
+          PrintNode(tree[id], stem + std::string(own), callers);
           return true;
         },
         [&](uint32_t) { stems.pop_back(); });
-    if (hidden > 0) {
-      PrintLine(Style::kDim,
-                fmt::format("{} {} not shown; see --min-percent (now {})", FormatCount(hidden),
-                            hidden == 1 ? "small branch is" : "small branches are", min_percent));
-    }
+    if (hidden == 0) return;
+    PrintLine(
+        Style::kDim,
+        fmt::format("{} {} not shown; see --min-percent (now {})", FormatCount(hidden),
+                    hidden == 1 ? "small branch is" : "small branches are", TreeMinPercent()));
   }
 
   void PrintNode(const CallTree::Node& node, std::string stem, bool callers) {

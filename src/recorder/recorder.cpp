@@ -25,7 +25,7 @@ class Recorder {
 
   Result<RecordResult> Run() {
     WEFT_TRY(Prepare());
-    if (const Status started = Commit(); !started.ok()) {
+    if (Status started = Commit(); !started.ok()) {
       for (Source* source : committed_) source->RollBack();
       return started;
     }

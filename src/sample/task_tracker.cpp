@@ -43,8 +43,8 @@ TaskTracker::ThreadState& TaskTracker::NewThread(int tid, std::shared_ptr<Proces
   return thread = {.process = std::move(process), .name = std::move(name)};
 }
 
-TaskTracker::ThreadState& TaskTracker::KnownThread(int pid, int tid) {
-  const std::shared_ptr<ProcessState> process = KnownProcess(pid);
+TaskTracker::ThreadState& TaskTracker::KnownThread(const std::shared_ptr<ProcessState>& process,
+                                                   int tid) {
   const auto found = threads_.find(tid);
   if (found != threads_.end() && found->second.process == process) return found->second;
   return NewThread(tid, process, ReadThreadName(tid).value_or(process->description.name));
@@ -62,7 +62,7 @@ void TaskTracker::Survey(int pid) {
     process->description.argv = ReadArgv(*tid);
   }
   for (const CodeMapping& mapping : ReadCodeMappings(*tid)) Map(*process, *tid, mapping);
-  for (const int thread : ListThreads(pid)) KnownThread(pid, thread);
+  for (const int thread : ListThreads(pid)) KnownThread(process, thread);
 }
 
 void TaskTracker::Map(ProcessState& process, int tid, const CodeMapping& mapping) {
@@ -86,7 +86,7 @@ void TaskTracker::Map(ProcessState& process, int tid, const CodeMapping& mapping
 }
 
 void TaskTracker::OnFork(const KernelRecord& record, const ForkRecord& child) {
-  const ThreadState parent = KnownThread(record.pid, record.tid);
+  const ThreadState parent = KnownThread(KnownProcess(record.pid), record.tid);
   std::shared_ptr<ProcessState> process = parent.process;
   if (child.pid != record.pid) {
     // It was attached to after this fork, and /proc has told more than the parent can.
@@ -103,7 +103,7 @@ void TaskTracker::OnFork(const KernelRecord& record, const ForkRecord& child) {
 
 void TaskTracker::OnName(const NameRecord& name) {
   if (!name.by_exec) {
-    ThreadState& thread = KnownThread(name.pid, name.tid);
+    ThreadState& thread = KnownThread(KnownProcess(name.pid), name.tid);
     thread.name = name.name;
     if (thread.id != TaskId{}) definitions_.RenameTask(thread.id, name.name);
     if (name.tid != name.pid) return;
@@ -155,7 +155,7 @@ TaskTracker::Context TaskTracker::OnSample(const KernelRecord& record) {
     const bool in_doubt = process->losses_at_survey != losses_ || (!placed && !process->in_exec);
     if (in_doubt && record.time_ns > process->surveyed_ns + kSurveyInterval) Survey(record.pid);
   }
-  ThreadState& thread = KnownThread(record.pid, record.tid);
+  ThreadState& thread = KnownThread(process, record.tid);
   thread.unsampled_since_ns.reset();
   if (process->id == ProcessId{}) process->id = definitions_.AddProcess(process->description);
   if (thread.id == TaskId{})

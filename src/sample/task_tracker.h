@@ -80,7 +80,7 @@ class TaskTracker {
   std::shared_ptr<ProcessState> NewProcess(int pid);
   std::shared_ptr<ProcessState> KnownProcess(int pid);
   ThreadState& NewThread(int tid, std::shared_ptr<ProcessState> process, std::string name);
-  ThreadState& KnownThread(int pid, int tid);
+  ThreadState& KnownThread(const std::shared_ptr<ProcessState>& process, int tid);
   void Map(ProcessState& process, int tid, const CodeMapping& mapping);
 
   CatalogBuilder& definitions_;

@@ -50,7 +50,7 @@ Result<std::shared_ptr<const OpenFile>> OpenMappedFile(int tid, const std::strin
        {fmt::format("/proc/{}/root{}", tid, path), path,
         fmt::format("/proc/{}/map_files/{:x}-{:x}", tid, mapping.start, mapping.end),
         fmt::format("/proc/{}/exe", tid)}) {
-    const auto file = OpenFile::Adopt(OpenRegularFile(candidate));
+    auto file = OpenFile::Adopt(OpenRegularFile(candidate));
     if (candidate == path) reason = file ? "another file has taken its place" : ErrnoText();
     if (!file) continue;
     if (mapping.build_id.empty()) {

@@ -1,6 +1,7 @@
 // The fixtures of the end-to-end tests, which know weft only by its command line.
 #pragma once
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <map>

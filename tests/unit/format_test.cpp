@@ -218,8 +218,9 @@ TEST_F(Format, LastNameWins) {
 TEST_F(Format, RunsShareOneTimeAxisEvenAcrossAReboot) {
   const auto reader = *Open(FiftySamples(FiftySamples(FiftySamples(), kStart + 1000), 17));
   std::vector<uint64_t> starts;
-  for (size_t i = 0; const Event* event = reader->Next(); ++i) {
-    if (i % 50 == 0) starts.push_back(event->time_ns);
+  size_t count = 0;
+  while (const Event* event = reader->Next()) {
+    if (count++ % 50 == 0) starts.push_back(event->time_ns);
     EXPECT_EQ(event->kind, KindId{1});
   }
   EXPECT_THAT(starts, ElementsAre(0, 1000, 1100));

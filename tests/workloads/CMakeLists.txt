@@ -74,6 +74,3 @@ if(RUSTC)
   endforeach()
 endif()
 add_custom_target(workloads DEPENDS ${outputs})
-
-# Never built: it tells clang-tidy how to parse these files.
-add_library(workload_sources OBJECT EXCLUDE_FROM_ALL ${sources})
