@@ -1,7 +1,10 @@
 """The cost of sampling Debian's sqlite3, beside perf record --call-graph dwarf."""
 
 import json
+import os
 import re
+import select
+import signal
 import subprocess
 import tempfile
 import time
@@ -34,6 +37,39 @@ def paired(commands: list[Command], pairs: int) -> list[list[float]]:
         for step in range(len(commands)):
             index = (pair + step) % len(commands)
             times[index].append(seconds(commands[index]))
+    return times
+
+
+def interleaved(commands: list[Command]) -> list[float]:
+    """Each command's time, as they take turns of 50 ms.
+
+    A shared machine's speed drifts by tens of percent from one second to the next, which would
+    drown the few percent that are to be measured. In turns, all commands meet the same drift.
+    """
+    times = [0.0] * len(commands)
+    running: dict[int, subprocess.Popen[bytes]] = {}
+    left = list(range(len(commands)))
+    try:
+        while left:
+            for index in list(left):
+                start = time.perf_counter()
+                if index in running:
+                    os.killpg(running[index].pid, signal.SIGCONT)
+                else:
+                    running[index] = subprocess.Popen(
+                        commands[index], stdout=subprocess.DEVNULL, start_new_session=True
+                    )
+                with open(os.pidfd_open(running[index].pid)) as ended:
+                    if select.select([ended], [], [], 0.05)[0]:
+                        left.remove(index)
+                    else:
+                        os.killpg(running[index].pid, signal.SIGSTOP)
+                times[index] += time.perf_counter() - start
+    finally:
+        for index in set(left) & set(running):
+            os.killpg(running[index].pid, signal.SIGKILL)
+    if any([process.wait() != 0 for process in running.values()]):
+        raise SystemExit("a job failed")
     return times
 
 
@@ -81,7 +117,7 @@ def measure_unwinding(build: Path, directory: Path, short: Command) -> None:
 
 
 def measure_long_job(tools: Profilers, long: Command, pairs: int) -> None:
-    bare, weft = paired([long, tools.weft_record(["--", *long])], pairs)
+    bare, weft = zip(*(interleaved([long, tools.weft_record(["--", *long])]) for _ in range(pairs)))
     slowdowns = [100 * (t / b - 1) for t, b in zip(weft, bare)]
     row(f"slowdown of a {median(bare):.0f} s job",
         f"{median(slowdowns):.1f}% (pairs: {min(slowdowns):.1f}% to {max(slowdowns):.1f}%)")
@@ -89,12 +125,12 @@ def measure_long_job(tools: Profilers, long: Command, pairs: int) -> None:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--pairs", type=int, default=15, help="paired runs for each time")
+    arguments.add_argument("--pairs", type=int, default=9, help="paired runs for each time")
     options = arguments.parse_args()
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
         tools = Profilers(options.build, directory)
-        round_seconds = min(seconds(job(directory, 3)) for _ in range(3)) / 3
+        round_seconds = min(seconds(job(directory, 10)) for _ in range(3)) / 10
         rounds = max(1, round(1.5 / round_seconds))
         short = job(directory, rounds)
         print("| | weft | perf | ratio |\n|---|---|---|---|")

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <chrono>
 #include <condition_variable>
 #include <deque>
@@ -39,6 +41,9 @@ class BackgroundQueue {
 
  private:
   void Work(const std::stop_token& stop) {
+    // A batch thread keeps its fair share, but does not push the target off its CPU as it wakes.
+    const sched_param no_priority{};
+    pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);
     std::unique_lock lock(mutex_);
     while (submitted_.wait(lock, stop, [this] { return !requests_.empty(); }) &&
            !stop.stop_requested()) {
