@@ -90,10 +90,12 @@ def row(name: str, ours: str, theirs: str = "", ratio: str = "") -> None:
 
 
 def measure_short_job(tools: Profilers, short: Command, pairs: int) -> None:
-    bare, weft, perf = paired(
-        [short, tools.weft_record(["--", *short]), tools.perf_record(["--", *short])], pairs
-    )
-    ours, theirs = (median(t - b for t, b in zip(times, bare)) for times in (weft, perf))
+    bare, weft = zip(*(interleaved([short, tools.weft_record(["--", *short])])
+                       for _ in range(2 * pairs)))
+    ours = median(t - b for t, b in zip(weft, bare))
+    # Not in turns: perf sleeps as it ends, and a sleep would run on through the other's turn.
+    whole, perf = paired([short, tools.perf_record(["--", *short])], pairs)
+    theirs = median(t - b for t, b in zip(perf, whole))
     row("stacks that reach the root", f"{whole_percent(tools.weft_json()):.2f}%")
     row(f"wall time added to a {median(bare):.1f} s job", f"{ours * 1e3:.0f} ms",
         f"{theirs * 1e3:.0f} ms", f"{ours / theirs:.3f}")
