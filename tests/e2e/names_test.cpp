@@ -170,7 +170,8 @@ TEST_P(Names, OfMoreProgramsThanThereAreDescriptors) {
   if (sysconf(_SC_NPROCESSORS_ONLN) > 8) GTEST_SKIP() << "the rings would take those descriptors";
   Record({"sh", "-c", "for program in copy*; do ./$program 0.01; done"});
   EXPECT_THAT(Info()["gaps"].dump(), Not(HasSubstr("/copy")));
-  EXPECT_GT(Folded().With(";main;big_top;big_mid;big_leaf;"), 500);
+  // Of any leaf: a round is as long as a period here, so the samples keep step with the rounds.
+  EXPECT_NEAR(Folded().With("_leaf;"), 1500, 400);
 }
 
 // A stand-in for the image: the running kernel's build id, and one symbol over all of its code.
