@@ -74,6 +74,17 @@ inline EventKind SampleKind(std::string name, std::string unit, std::string rate
           .attributes = {{"unit", std::move(unit)}, {"rate", std::move(rate)}}};
 }
 
+inline constexpr std::string_view kEnterType = "enter";
+inline constexpr std::string_view kExitType = "exit";
+
+// A run that traces calls defines this kind. `cost_ns` is what tracing adds to each call, as
+// measured when the run began; `clock` is "cycle counter" or "monotonic".
+inline EventKind CallKind(double cost_ns, std::string clock) {
+  return {.type = std::string(kEnterType),
+          .name = "calls",
+          .attributes = {{"cost_ns", std::to_string(cost_ns)}, {"clock", std::move(clock)}}};
+}
+
 template <typename Kinds>
 std::vector<std::string> SampledEventNames(const Kinds& kinds) {
   std::vector<std::string> names;

@@ -1,0 +1,46 @@
+// The payload of a calls chunk: a stretch of one thread's entries and exits.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "format/call_event.h"
+#include "format/gap.h"
+
+namespace weft {
+
+// Encoded and compressed, on any thread. Only its functions are still to be given frames.
+struct CallBlock {
+  TimeRange time;
+  uint64_t calls = 0;               // its entries
+  std::vector<uint32_t> functions;  // the numbers that its events used, each once
+  std::string packed;
+};
+
+// One for each traced thread. It holds next to no memory while it is empty.
+class CallBlockEncoder {
+ public:
+  CallBlockEncoder();
+  CallBlockEncoder(CallBlockEncoder&&) noexcept;
+  ~CallBlockEncoder();
+
+  // Times never go back. A span has at most kLongestSpan events, and is added only if not full().
+  static constexpr size_t kLongestSpan = 4096;
+  void Add(std::span<const CallEvent> events);
+  void Mark(ThreadMark mark, uint64_t time_ns);
+
+  bool empty() const;
+  bool full() const;
+
+  // Leaves it empty.
+  CallBlock Take();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace weft

@@ -1,0 +1,75 @@
+// What is to be changed in one module, wherever it may be loaded. Addresses are the file's own.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "runtime/site_abi.h"
+
+namespace weft {
+
+struct Hook {
+  uint64_t address = 0;  // of the instruction that it runs before
+  HookKind kind{};
+};
+
+struct PatchRequest {
+  std::vector<uint32_t> functions;  // indexes into Planner::functions()
+  std::vector<uint32_t> imports;    // into Planner::imports(): the module's calls of these
+  std::vector<Hook> hooks;
+};
+
+struct Refusal {
+  uint32_t index = 0;  // of the function, or of the import
+  std::string reason;  // one of a few fixed phrases: "it has no room for a jump"
+};
+
+// Where a plan is to be installed. These addresses are the process's.
+struct Placement {
+  uint64_t bias = 0;          // what the loader added to the file's addresses
+  uint64_t stub_address = 0;  // page-aligned, and within kStubReach of all of the module
+  uint64_t event_entry = 0;
+  uint64_t hook_entry = 0;
+  // Function i has this number plus i; import i has this plus the count of functions plus i.
+  uint32_t first_function = 1;
+};
+
+inline constexpr uint64_t kStubReach = 0x7ff00000;
+
+struct CodeWrite {
+  uint64_t address = 0;  // in the process
+  std::string before;
+  std::string after;  // of the same size
+};
+
+struct LinkedPatch {
+  // An ELF file, to be mapped whole at the stub address, for reading and executing. Its addresses
+  // equal its offsets, and its .eh_frame section makes each stub a signal frame whose caller is
+  // the original instruction.
+  std::string stubs;
+  uint64_t eh_frame_hdr = 0;      // in the process
+  std::vector<CodeWrite> writes;  // sorted and disjoint
+};
+
+// Immutable, so that threads can share it.
+class PatchPlan {
+ public:
+  virtual ~PatchPlan() = default;
+
+  // A function is patched at its entry and at every exit, or else refused and left untraced.
+  virtual const std::vector<Refusal>& refused_functions() const = 0;
+
+  // One for each place that calls an import and will not be seen to.
+  virtual const std::vector<Refusal>& refused_import_calls() const = 0;
+
+  virtual const std::vector<Hook>& refused_hooks() const = 0;
+
+  // The size of LinkedPatch::stubs; zero if there is nothing to change.
+  virtual uint64_t stub_size() const = 0;
+
+  // Quick: it decodes nothing.
+  virtual LinkedPatch Link(const Placement& placement) const = 0;
+};
+
+}  // namespace weft

@@ -1,0 +1,46 @@
+// Finds a module's functions, and plans how to patch them. It reads the file and no process.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+#include "binary/binary.h"
+#include "patch/patch_plan.h"
+
+namespace weft {
+
+// A function with all of its parts: a .cold part is not one of its own.
+struct ModuleFunction {
+  uint64_t address = 0;  // of its entry
+  uint64_t offset = 0;   // the same, in the file
+  uint64_t size = 0;
+  // As the linker knows it, the best name first and then its aliases; none if it was stripped.
+  std::vector<std::string_view> symbols;
+};
+
+// For one thread at a time. Each part does its work when first asked, and only as much as needed.
+class Planner {
+ public:
+  // Fails if the module cannot be patched at all. The message is a reason that reads on from
+  // "cannot trace NAME: ", then a remedy after a semicolon.
+  static Result<std::unique_ptr<Planner>> Open(std::shared_ptr<const Binary> binary);
+  virtual ~Planner() = default;
+
+  // Sorted by address. Those without unwind tables are here too, and a plan refuses them.
+  virtual const std::vector<ModuleFunction>& functions() = 0;
+
+  // The symbols of the functions that it takes from other modules.
+  virtual const std::vector<std::string_view>& imports() = 0;
+
+  // The system call instructions that may make one of these calls, including that of syscall(2).
+  virtual std::vector<uint64_t> FindSystemCalls(std::span<const uint32_t> numbers) = 0;
+
+  virtual std::shared_ptr<const PatchPlan> Plan(const PatchRequest& request) = 0;
+};
+
+}  // namespace weft
