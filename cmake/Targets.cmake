@@ -5,7 +5,7 @@ target_compile_definitions(weft_settings INTERFACE WEFT_VERSION="${PROJECT_VERSI
 target_compile_options(weft_settings INTERFACE
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${WEFT_WERROR}>:-Werror>)
 target_link_libraries(weft_settings INTERFACE
-  absl::flat_hash_map absl::flat_hash_set absl::statusor fmt::fmt Threads::Threads)
+  absl::btree absl::flat_hash_map absl::flat_hash_set absl::statusor fmt::fmt Threads::Threads)
 if(WEFT_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_compile_options(weft_settings INTERFACE ${sanitizers} -D_GLIBCXX_ASSERTIONS)

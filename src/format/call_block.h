@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "format/call_event.h"
+#include "format/event.h"
 #include "format/gap.h"
 
 namespace weft {
@@ -42,5 +43,8 @@ class CallBlockEncoder {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+// The whole payload of the block's chunk.
+std::string CallsPayload(TaskId task, const CallBlock& block, std::span<const FrameId> frames);
 
 }  // namespace weft

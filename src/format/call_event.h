@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace weft {
 
@@ -30,5 +31,17 @@ struct CallEvent {
   uint32_t function() const { return site >> 2; }
   CallEdge edge() const { return static_cast<CallEdge>(site & 3); }
 };
+
+constexpr uint32_t CallSite(uint32_t function, CallEdge edge) {
+  return (function << 2) | static_cast<uint32_t>(edge);
+}
+
+// A filter may drop the events that showed a call to be left without an exit, or to go on. It then
+// writes a kReturn with one of these added to the call's stack pointer.
+inline constexpr uint32_t kLeftHint = 1;
+inline constexpr uint32_t kResumedHint = 2;
+
+// Holds the frames that stand for calls into libraries, as seen from the caller.
+inline constexpr std::string_view kLibraryCallModule = "[libcall]";
 
 }  // namespace weft

@@ -25,6 +25,7 @@ enum class ChunkKind : uint8_t {
   kGaps = 5,
   kWatermark = 6,
   kIndex = 7,
+  kCalls = 8,
 };
 
 inline constexpr uint8_t kMustUnderstand = 1;

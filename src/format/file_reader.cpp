@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/files.h"
 #include "format/chunk_directory.h"
@@ -31,6 +32,7 @@ struct Stream {
   TimeRange seen{UINT64_MAX, 0};  // of its events and watermarks
   uint64_t start_monotonic_ns = 0;
   uint64_t start_ns = 0;
+  uint64_t end_ns = 0;
 };
 
 struct WaitingChunk {
@@ -68,6 +70,7 @@ class FileReader final : public Reader {
       chunk.time = chunk.stream->RecordingTime(chunk.entry.header.time);
     }
     std::ranges::stable_sort(waiting_, {}, [](const auto& chunk) { return chunk.time.from_ns; });
+    GatherCallTracks();
     return Ok();
   }
 
@@ -100,11 +103,28 @@ class FileReader final : public Reader {
     return static_cast<double>(next_waiting_) / static_cast<double>(waiting_.size() + 1);
   }
 
+  std::span<const CallTrack> call_tracks() const override { return call_tracks_; }
+
+  std::unique_ptr<CallBlockDecoder> ReadCalls(const CallTrack::Block& block) override {
+    const WaitingChunk& chunk = call_chunks_[block.id];
+    const std::optional<std::string> payload = ReadChunkPayload(fd_.get(), chunk.entry);
+    const auto frame_of = [&](uint64_t id) { return chunk.stream->decoder.frame(id); };
+    auto decoder = payload ? CallBlockDecoder::Create(*payload, block.time, frame_of) : nullptr;
+    if (!decoder && damaged_call_chunks_.insert(block.id).second) {
+      NoteDamage(chunk.entry.end() - chunk.entry.offset, block.time);
+    }
+    return decoder;
+  }
+
  private:
   Status LoadChunk(const ChunkEntry& chunk, const std::string& path) {
     Stream& stream = streams_.try_emplace(chunk.header.stream, catalog_, kinds_).first->second;
     switch (chunk.header.kind) {
-      case ChunkKind::kEvents: waiting_.push_back({chunk, &stream}); [[fallthrough]];
+      case ChunkKind::kEvents:
+      case ChunkKind::kCalls:
+        (chunk.header.kind == ChunkKind::kCalls ? call_chunks_ : waiting_)
+            .push_back({chunk, &stream});
+        [[fallthrough]];
       case ChunkKind::kWatermark:
         stream.seen = {std::min(stream.seen.from_ns, chunk.header.time.from_ns),
                        std::max(stream.seen.to_ns, chunk.header.time.to_ns)};
@@ -143,7 +163,7 @@ class FileReader final : public Reader {
           std::max(end_ns, run.start_monotonic_ns - std::min(origin, run.start_monotonic_ns));
       run.duration_ns =
           std::max(run.duration_ns, stream.RecordingTime(stream.seen.to_ns) - stream.start_ns);
-      end_ns = stream.start_ns + run.duration_ns;
+      end_ns = stream.end_ns = stream.start_ns + run.duration_ns;
 
       for (Gap gap : stream.decoder.gaps()) {
         if (gap.time) gap.time = stream.RecordingTime(*gap.time);
@@ -152,6 +172,27 @@ class FileReader final : public Reader {
       if (!run.finished) NoteIncomplete();
       info_.runs.push_back(std::move(run));
     }
+  }
+
+  void GatherCallTracks() {
+    absl::flat_hash_map<std::pair<const Stream*, uint64_t>, size_t> track_of;
+    for (size_t id = 0; id < call_chunks_.size(); ++id) {
+      const auto& [entry, stream, unused] = call_chunks_[id];
+      // The checksum is tested when the block is read.
+      const uint64_t task =
+          ByteCursor(ReadAt(fd_.get(), entry.offset + kChunkHeaderSize, sizeof task)).Varint();
+      const auto [found, added] = track_of.try_emplace({stream, task}, call_tracks_.size());
+      if (added) call_tracks_.push_back({stream->decoder.task(task), {}, stream->end_ns});
+      CallTrack& track = call_tracks_[found->second];
+      // Whatever the file says, a thread's time never goes back.
+      const uint64_t from_ns = std::max(stream->RecordingTime(entry.header.time.from_ns),
+                                        added ? 0 : track.blocks.back().time.to_ns);
+      const uint64_t length_ns = entry.header.time.to_ns - entry.header.time.from_ns;
+      track.blocks.push_back({id, {from_ns, from_ns + std::min(length_ns, UINT64_MAX - from_ns)}});
+      track.end_ns = std::max(track.end_ns, track.blocks.back().time.to_ns);
+    }
+    std::ranges::stable_sort(call_tracks_, {},
+                             [](const CallTrack& track) { return track.blocks[0].time.from_ns; });
   }
 
   void Open(const WaitingChunk& chunk) {
@@ -197,6 +238,9 @@ class FileReader final : public Reader {
   size_t next_waiting_ = 0;
   std::vector<OpenBlock> open_;
   TimeRange range_;
+  std::vector<WaitingChunk> call_chunks_;
+  std::set<size_t> damaged_call_chunks_;
+  std::vector<CallTrack> call_tracks_;
 };
 
 }  // namespace

@@ -5,6 +5,12 @@
 #include "base/files.h"
 
 namespace weft {
+namespace {
+
+// Small blocks wait, so that they share one chunk of definitions and one write.
+constexpr size_t kMostWaitingCallBytes = 256 << 10;
+
+}  // namespace
 
 FileWriter::FileWriter(int fd, std::string path, ChunkDirectory existing, Run run)
     : fd_(fd), path_(std::move(path)), directory_(std::move(existing)), run_(std::move(run)) {
@@ -17,6 +23,15 @@ void FileWriter::Write(const Event& event) {
   ++event_count_;
   events_.Add(event, definitions_.catalog().kinds[event.kind]);
   if (!events_.full()) return;
+  QueuePending();
+  WriteQueued();
+}
+
+void FileWriter::WriteCalls(TaskId task, const CallBlock& block, std::span<const FrameId> frames) {
+  if (block.packed.empty()) return;
+  call_count_ += block.calls;
+  call_bytes_ += calls_.emplace_back(block.time, CallsPayload(task, block, frames)).second.size();
+  if (call_bytes_ < kMostWaitingCallBytes) return;
   QueuePending();
   WriteQueued();
 }
@@ -44,8 +59,9 @@ Status FileWriter::Close(uint64_t end_ns) {
 }
 
 void FileWriter::Queue(ChunkKind kind, std::string_view payload, TimeRange time) {
-  // The index stays plain because readers find it through the last bytes of the file.
-  const uint8_t flags = kind == ChunkKind::kIndex ? 0 : kCompressed;
+  // The index stays plain because readers find it through the last bytes of the file. Calls are
+  // compressed already.
+  const uint8_t flags = kind == ChunkKind::kIndex || kind == ChunkKind::kCalls ? 0 : kCompressed;
   ChunkEntry chunk{.offset = directory_.end(),
                    .header = {.kind = kind, .flags = flags, .stream = stream_, .time = time}};
   AppendChunk(chunk.header, payload, queued_);
@@ -66,6 +82,9 @@ void FileWriter::QueuePending() {
   Queue(ChunkKind::kGaps, EncodeGaps(std::exchange(pending_gaps_, {}).gaps()));
   if (!events_.empty()) Queue(ChunkKind::kEvents, events_.Encode(), events_.time());
   events_ = {};
+  for (const auto& [time, payload] : calls_) Queue(ChunkKind::kCalls, payload, time);
+  calls_.clear();
+  call_bytes_ = 0;
 }
 
 void FileWriter::WriteQueued() {

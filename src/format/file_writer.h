@@ -20,12 +20,14 @@ class FileWriter final : public Sink {
 
   CatalogBuilder& definitions() override { return definitions_; }
   void Write(const Event& event) override;
+  void WriteCalls(TaskId task, const CallBlock& block, std::span<const FrameId> frames) override;
   void NoteGap(const Gap& gap) override;
   Status Flush(uint64_t watermark_ns) override;
   Status Close(uint64_t end_ns) override;
 
   uint64_t size_bytes() const { return directory_.end(); }
   uint64_t event_count() const { return event_count_; }
+  uint64_t call_count() const { return call_count_; }
   const std::vector<Gap>& gaps() const { return all_gaps_.gaps(); }
 
  private:
@@ -44,6 +46,9 @@ class FileWriter final : public Sink {
   CatalogEncoder encoder_;
   EventBlockEncoder events_;
   uint64_t event_count_ = 0;
+  std::vector<std::pair<TimeRange, std::string>> calls_;  // payloads that await their definitions
+  size_t call_bytes_ = 0;
+  uint64_t call_count_ = 0;
   GapList pending_gaps_;
   GapList all_gaps_;
   std::string queued_;

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <vector>
 
+#include "format/call_block_decoder.h"
 #include "format/catalog.h"
 #include "format/event.h"
 #include "format/gap.h"
@@ -16,6 +19,18 @@ struct RecordingInfo {
   uint64_t size_bytes = 0;
   std::vector<Run> runs;
   GapList gaps;
+};
+
+// Where one thread's calls are, from its start or its exec.
+struct CallTrack {
+  struct Block {
+    size_t id = 0;
+    TimeRange time;
+  };
+
+  TaskId task{};
+  std::vector<Block> blocks;  // in time order, and never none
+  uint64_t end_ns = 0;        // of its run
 };
 
 // Yields the events of one input in time order. Times count from the start of the recording.
@@ -35,6 +50,13 @@ class Reader {
   virtual const Event* Next() = 0;
 
   virtual double FractionRead() const = 0;
+
+  // Calls are read apart from other events, a thread at a time and as often as needed, because
+  // pairing them takes all that came before. Tracks are in the order of their first events.
+  virtual std::span<const CallTrack> call_tracks() const { return {}; }
+
+  // Null if the block is damaged, which is then a gap.
+  virtual std::unique_ptr<CallBlockDecoder> ReadCalls(const CallTrack::Block&) { return nullptr; }
 };
 
 }  // namespace weft

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "base/status.h"
+#include "format/call_block.h"
 #include "format/catalog_builder.h"
 #include "format/event.h"
 #include "format/gap.h"
@@ -18,6 +20,9 @@ class Sink {
 
   // Events may come in any order, but none before the last watermark.
   virtual void Write(const Event& event) = 0;
+  // A task's blocks come in time order, whatever the watermark. `frames[i]` is the frame of the
+  // entry of `block.functions[i]`.
+  virtual void WriteCalls(TaskId task, const CallBlock& block, std::span<const FrameId> frames) = 0;
   virtual void NoteGap(const Gap& gap) = 0;
 
   // Makes all so far outlive the recorder. A failure in an earlier call is returned here.

@@ -119,9 +119,11 @@ void StreamDecoder::ReadKind(uint64_t id, ByteCursor& in) {
   if (!in.ok()) return;
   KindId& known = kind_index_[schema];
   if (known == KindId{}) known = catalog_.kinds.Add(kind);
-  // Only what all runs agree on holds for their sum.
-  std::erase_if(catalog_.kinds[known].attributes,
-                [&](const auto& entry) { return kind.attributes[entry.first] != entry.second; });
+  // Only what all runs agree on holds for their sum. A measurement never agrees, so the first
+  // stays.
+  std::erase_if(catalog_.kinds[known].attributes, [&](const auto& entry) {
+    return entry.first != "cost_ns" && kind.attributes[entry.first] != entry.second;
+  });
   kinds_.Set(id, known);
 }
 

@@ -47,6 +47,7 @@ class StreamDecoder {
   const std::vector<Gap>& gaps() const { return gaps_; }
 
   KindId kind(uint64_t id) const { return kinds_.Get(id); }
+  FrameId frame(uint64_t id) const { return frames_.Get(id); }
   TaskId task(uint64_t id) const { return tasks_.Get(id); }
   StackId stack(uint64_t id) const { return stacks_.Get(id, kTruncatedStack); }
 

@@ -16,6 +16,9 @@ struct CallFilterOptions {
   uint64_t min_time_ns = 0;
   std::optional<uint64_t> depth;  // counted from the outermost `within` call, if there is one
   std::function<bool(uint32_t function)> within;  // asked once for each function; may be empty
+  // Needed if library calls are traced, as each shares a stack pointer with the function it
+  // reaches.
+  std::function<bool(uint32_t function)> is_library_call;
 
   bool KeepsAll() const { return min_time_ns == 0 && !depth && !within; }
 };

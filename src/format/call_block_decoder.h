@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/bytes.h"
+#include "format/call_event.h"
+#include "format/event.h"
+#include "format/gap.h"
+
+namespace weft {
+
+// Reads a calls chunk a little at a time, holding three bytes for each event. The function of each
+// event that it yields is a FrameId.
+class CallBlockDecoder {
+ public:
+  // Null if the payload is malformed, or does not fit in `time`. Nothing can fail later.
+  static std::unique_ptr<CallBlockDecoder> Create(std::string_view payload, TimeRange time,
+                                                  const std::function<FrameId(uint64_t)>& frame_of);
+
+  // Fills the start of `buffer`. It gives nothing if a mark is next, or at the end.
+  std::span<const CallEvent> NextEvents(std::span<CallEvent> buffer);
+
+  // Call it when NextEvents gives nothing. Nothing at the end.
+  std::optional<ThreadMark> NextMark();
+
+  // Of the last event or mark.
+  uint64_t time_ns() const { return time_ns_; }
+
+  uint64_t CountCalls() const;
+  size_t MemorySize() const;
+
+ private:
+  struct Shape {
+    uint32_t site;
+    uint32_t stack_step;
+  };
+  struct Mark {
+    uint64_t events_before;
+    ThreadMark mark;
+    uint64_t pause_ns;
+  };
+
+  CallBlockDecoder() = default;
+  bool ReadShapes(std::string_view column, std::span<const FrameId> frames);
+  bool HasSoundSequence() const;
+  bool HasSoundMarks() const;
+  bool LastsNoLongerThan(uint64_t length_ns) const;
+
+  std::vector<Shape> shapes_;
+  std::vector<Mark> marks_;
+  std::string sequence_;
+  std::string pauses_;
+  std::string long_pauses_;
+
+  size_t next_event_ = 0;
+  size_t next_mark_ = 0;
+  ByteCursor next_long_pause_;
+  uint64_t time_ns_ = 0;
+  uint32_t stack_pointer_ = 0;
+};
+
+}  // namespace weft

@@ -1,0 +1,140 @@
+// The events that do not simply nest. A wrong guess here can misplace a call, but leaves it paired:
+// a call is given up only when its return address has been overwritten.
+#include <algorithm>
+
+#include "pairing/call_pairer.h"
+
+namespace weft {
+namespace {
+
+// No frame is larger than a whole stack of the usual size.
+constexpr uint32_t kLargestFrame = 8 << 20;
+
+}  // namespace
+
+void CallPairer::Infer(const CallEvent& event) {
+  now_ns_ = event.time_ns;
+  if (event.edge() == CallEdge::kEnter || event.edge() == CallEdge::kEnterUntimed) {
+    InferEntry(event);
+  } else {
+    InferExit(event);
+  }
+}
+
+void CallPairer::InferEntry(const CallEvent& entry) {
+  const bool other_stack = FindCaller(entry);
+  CallStep step = UntimedStep(entry, ++last_number_);
+  if (entry.edge() == CallEdge::kEnterUntimed || depth_ == kMaxDepth) {
+    return inferred_.push_back(step);
+  }
+  step.kind = StepKind::kEnter;
+  Push({now_ns_, last_number_, entry.function(), entry.stack_pointer}, other_stack, step);
+}
+
+// Makes the entry's caller the innermost open call. Returns whether that is on another stack.
+bool CallPairer::FindCaller(const CallEvent& entry) {
+  const uint32_t stack_pointer = entry.stack_pointer;
+  StackPlace place = PlaceOf(entry.function(), stack_pointer);
+  if (depth_ > 0) {
+    const OpenCall& top = calls_[depth_];
+    if (IsJustBelow(stack_pointer, top)) return false;
+    // A library call reaches its function, which may jump on to another library.
+    if (PlaceOf(top.function, top.stack_pointer) == PlaceOnStack(stack_pointer, true) &&
+        (place == PlaceOnStack(stack_pointer, false) ||
+         (FollowsTailCall(entry) && entry.edge() == CallEdge::kEnterUntimed))) {
+      return false;
+    }
+  }
+
+  IndexOpenCalls();
+  for (const bool library_call : {true, false}) {
+    place = PlaceOnStack(stack_pointer, library_call);
+    if (const auto overwritten = suspended_.At(place)) Abandon(*overwritten, true);
+    if (const auto overwritten = depth_at_.find(place); overwritten != depth_at_.end()) {
+      const size_t depth = overwritten->second;
+      const bool began_stack = std::ranges::binary_search(stack_starts_, depth);
+      UnwindFrom(depth);
+      return began_stack;
+    }
+  }
+
+  if (depth_at_.empty()) return !ResumeCaller(place, UINT32_MAX) && IsOnAnotherStack(stack_pointer);
+  const auto above = NextPlaceAbove(depth_at_, place);
+  const size_t depth_above = above->second;
+  const size_t depth_below =
+      std::prev(above == depth_at_.begin() ? depth_at_.end() : above)->second;
+  const uint32_t distance_up = calls_[depth_above].stack_pointer - stack_pointer;
+  if (ResumeCaller(place, distance_up)) return false;
+  if (distance_up <= kNearOnStack && !HoldsAStack(depth_above, stack_pointer)) {
+    SuspendBelow(depth_above);
+    return false;
+  }
+  if (stack_pointer - calls_[depth_below].stack_pointer <= kNearOnStack) {
+    // Something that is not traced caught an exception.
+    const bool began_stack = std::ranges::binary_search(stack_starts_, depth_below);
+    SuspendBelow(depth_below - 1);
+    return began_stack;
+  }
+  return IsOnAnotherStack(stack_pointer);
+}
+
+// A coroutine's first event after a switch need not be an exit.
+bool CallPairer::ResumeCaller(StackPlace place, uint32_t nearest_open) {
+  const auto above = suspended_.Above(place);
+  if (!above || !above->chain->own_stack) return false;
+  const uint32_t distance = above->call().stack_pointer - static_cast<uint32_t>(place >> 1);
+  if (distance > kNearOnStack || distance >= nearest_open) return false;
+  Resume(*above);
+  return true;
+}
+
+// Whether the address is within a frame that is large enough to have a stack as a local variable.
+bool CallPairer::HoldsAStack(size_t depth, uint32_t stack_pointer) const {
+  if (depth == depth_ || (!stack_starts_.empty() && stack_starts_.front() <= depth + 1)) {
+    return false;
+  }
+  const uint32_t frame_size = calls_[depth].stack_pointer - calls_[depth + 1].stack_pointer;
+  return frame_size > kNearOnStack && calls_[depth].stack_pointer - stack_pointer < frame_size;
+}
+
+// Coroutines have small stacks, side by side, and so small frames.
+bool CallPairer::IsOnAnotherStack(uint32_t stack_pointer) const {
+  return depth_ > 0 && calls_[depth_].stack_pointer - stack_pointer >
+                           (stack_starts_.empty() ? kLargestFrame : kNearOnStack);
+}
+
+void CallPairer::InferExit(const CallEvent& exit) {
+  const uint32_t function = exit.function();
+  if (ReturnTo(function, exit.stack_pointer)) {
+    inferred_.push_back(ExitStep(exit, calls_[depth_]));
+    return Pop();
+  }
+  const uint32_t hint = exit.stack_pointer & (kLeftHint | kResumedHint);
+  if (hint == kResumedHint) ReturnTo(function, exit.stack_pointer - hint);
+  if (hint != kLeftHint) return;
+  const auto open = depth_at_.find(PlaceOf(function, exit.stack_pointer - hint));
+  if (open != depth_at_.end() && calls_[open->second].function == function) {
+    SuspendBelow(open->second - 1);
+  }
+}
+
+// Makes that call the innermost open one. False, with nothing changed, if there is no such call.
+bool CallPairer::ReturnTo(uint32_t function, uint32_t stack_pointer) {
+  const auto is_it = [&](const OpenCall& call) {
+    return call.function == function && call.stack_pointer == stack_pointer;
+  };
+  if (depth_ > 0 && is_it(calls_[depth_])) return true;
+  IndexOpenCalls();
+  const StackPlace place = PlaceOf(function, stack_pointer);
+  if (const auto open = depth_at_.find(place);
+      open != depth_at_.end() && is_it(calls_[open->second])) {
+    SuspendBelow(open->second);
+    return true;
+  }
+  const auto suspended = suspended_.At(place);
+  if (!suspended || !is_it(suspended->call())) return false;
+  Resume(*suspended);
+  return true;
+}
+
+}  // namespace weft

@@ -1,0 +1,165 @@
+// Pairs one thread's entries and exits by function and stack pointer, and infers what no event
+// says.
+//
+// Nearly every event is an entry just below the innermost open call, or that call's exit, and is
+// handled inline. The rest look up their stack pointer among the open and the suspended calls,
+// which are indexed only then. docs/reading-calls.md has the rules.
+#pragma once
+
+#include <absl/container/btree_map.h>
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "format/call_event.h"
+#include "pairing/call_step.h"
+#include "pairing/open_call.h"
+#include "pairing/suspended_calls.h"
+
+namespace weft {
+
+// Each `visit` is called with every CallStep, in time order.
+class CallPairer {
+ public:
+  // Bounds on memory. Deeper calls are untimed, and older suspended ones are abandoned.
+  static constexpr size_t kMaxDepth = 1 << 20;
+  static constexpr size_t kMaxSuspended = 1 << 18;
+
+  // The predicate may be empty.
+  explicit CallPairer(std::function<bool(uint32_t function)> is_library_call);
+
+  template <typename Visit>
+  void Add(std::span<const CallEvent> events, Visit&& visit) {
+    while (!(events = AddPlain(events, visit)).empty()) {
+      Infer(events.front());
+      Deliver(visit);
+      events = events.subspan(1);
+    }
+  }
+
+  template <typename Visit>
+  void Mark(ThreadMark mark, uint64_t time_ns, Visit&& visit) {
+    ApplyMark(mark, time_ns);
+    Deliver(visit);
+  }
+
+  // Ends every call.
+  template <typename Visit>
+  void Finish(Ending ending, uint64_t time_ns, Visit&& visit) {
+    EndAll(ending, time_ns);
+    Deliver(visit);
+  }
+
+  // For a visitor that has seen nothing so far: enters the open calls again, as of now.
+  template <typename Visit>
+  void Restart(uint64_t time_ns, Visit&& visit) {
+    ReenterAll(time_ns);
+    Deliver(visit);
+  }
+
+ private:
+  // An entry this soon after a tail call is taken for its target.
+  static constexpr uint64_t kLongestTailJumpNs = 1000;
+
+  // Returns the rest, from the first event that needs inference.
+  template <typename Visit>
+  std::span<const CallEvent> AddPlain(std::span<const CallEvent> events, Visit& visit) {
+    OpenCall* top = &calls_[depth_];
+    const OpenCall* const last_indexed = &calls_[places_.size()];
+    const OpenCall* const last_slot = &calls_.back();
+    uint64_t number = last_number_;
+    const CallEvent* next = events.data();
+    for (const CallEvent* const end = next + events.size(); next != end; ++next) {
+      const CallEvent event = *next;
+      if (event.edge() == CallEdge::kEnter) {
+        if (!IsJustBelow(event.stack_pointer, *top) || top == last_slot) break;
+        *++top = {event.time_ns, ++number, event.function(), event.stack_pointer};
+        CallStep step = top->Step(StepKind::kEnter, event.time_ns);
+        step.tail_called = FollowsTailCall(event);
+        visit(step);
+      } else if (event.edge() == CallEdge::kEnterUntimed) {
+        if (!IsJustBelow(event.stack_pointer, *top)) break;
+        visit(UntimedStep(event, ++number));
+      } else {
+        if (!IsExitOf(event, *top) || top == last_indexed) break;
+        visit(ExitStep(event, *top--));
+      }
+    }
+    depth_ = top - calls_.data();
+    last_number_ = number;
+    return events.subspan(next - events.data());
+  }
+
+  template <typename Visit>
+  void Deliver(Visit& visit) {
+    for (const CallStep& step : inferred_) visit(step);
+    inferred_.clear();
+  }
+
+  static bool IsJustBelow(uint32_t stack_pointer, const OpenCall& call) {
+    return call.stack_pointer - stack_pointer - 1 < kNearOnStack;
+  }
+  static bool IsExitOf(const CallEvent& event, const OpenCall& call) {
+    return event.stack_pointer == call.stack_pointer && event.function() == call.function;
+  }
+  bool FollowsTailCall(const CallEvent& entry) const {
+    return entry.time_ns - tail_call_.time_ns <= kLongestTailJumpNs &&
+           entry.stack_pointer == tail_call_.stack_pointer &&
+           tail_call_.edge() == CallEdge::kTailCall;
+  }
+  CallStep ExitStep(const CallEvent& exit, const OpenCall& call) {
+    tail_call_ = exit;
+    return call.Step(StepKind::kExit, exit.time_ns,
+                     exit.edge() == CallEdge::kTailCall ? Ending::kTailCall : Ending::kReturned);
+  }
+  CallStep UntimedStep(const CallEvent& entry, uint64_t number) const {
+    CallStep step = OpenCall{entry.time_ns, number, entry.function(), entry.stack_pointer}.Step(
+        StepKind::kUntimed, entry.time_ns);
+    step.tail_called = FollowsTailCall(entry);
+    return step;
+  }
+
+  // Which calls an event shows to be running: call_inference.cpp.
+  void Infer(const CallEvent& event);
+  void InferEntry(const CallEvent& entry);
+  bool FindCaller(const CallEvent& entry);
+  bool ResumeCaller(StackPlace place, uint32_t nearest_open);
+  bool HoldsAStack(size_t depth, uint32_t stack_pointer) const;
+  bool IsOnAnotherStack(uint32_t stack_pointer) const;
+  void InferExit(const CallEvent& exit);
+  bool ReturnTo(uint32_t function, uint32_t stack_pointer);
+
+  // Moving calls between open, suspended and ended: call_pairer.cpp.
+  StackPlace PlaceOf(uint32_t function, uint32_t stack_pointer) const;
+  void IndexOpenCalls();
+  void Push(const OpenCall& call, bool other_stack, CallStep step);
+  void Pop();
+  size_t StartOfInnermostChain(size_t outermost) const;
+  void SuspendBelow(size_t depth);
+  void UnwindFrom(size_t depth);
+  void Resume(SuspendedCalls::Position position);
+  void Abandon(SuspendedCalls::Position position, bool overwritten);
+  void ApplyMark(ThreadMark mark, uint64_t time_ns);
+  void EndAll(Ending ending, uint64_t time_ns);
+  void ReenterAll(uint64_t time_ns);
+
+  std::function<bool(uint32_t)> is_library_call_;
+
+  // The open calls are at 1 to depth_. Slot 0 is no call, and lies just above the last outermost.
+  std::vector<OpenCall> calls_ = std::vector<OpenCall>(16);
+  size_t depth_ = 0;
+  uint64_t last_number_ = 0;
+  CallEvent tail_call_;  // the last exit, if it was one
+
+  std::vector<StackPlace> places_;  // of the outermost open calls: those that are indexed
+  absl::btree_map<StackPlace, size_t> depth_at_;
+  std::vector<size_t> stack_starts_;  // the depths at which another stack begins
+  SuspendedCalls suspended_;
+  uint64_t numbered_at_loss_ = 0;
+  uint64_t now_ns_ = 0;
+  std::vector<CallStep> inferred_;
+};
+
+}  // namespace weft
