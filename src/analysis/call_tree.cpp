@@ -35,6 +35,7 @@ CallTree CallTree::Callers(const std::vector<bool>& selected) const {
         uint32_t inverted = kRoot;
         for (uint32_t at = node; at != kRoot; at = nodes_[at].parent) {
           inverted = callers.Child(inverted, nodes_[at].label);
+          callers.nodes_[inverted].calls += nodes_[node].calls;
         }
         callers.nodes_[inverted].self += nodes_[node].total;
         return true;

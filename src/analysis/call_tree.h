@@ -20,11 +20,19 @@ class CallTree {
     uint32_t label = 0;       // the root has none
     Cost self;
     Cost total;
+    uint64_t calls = 0;              // if they were traced
     std::vector<uint32_t> children;  // heaviest first
   };
 
   // Callers above callees.
   CallTree(const Catalog& catalog, const Labels& labels, const Profile& profile);
+
+  // Traced calls grow a tree node by node, and end with SumAndSort.
+  CallTree() = default;
+  uint32_t Child(uint32_t parent, uint32_t label);
+  void AddSelf(uint32_t node, uint64_t weight) { nodes_[node].self.weight += weight; }
+  void AddCall(uint32_t node) { ++nodes_[node].calls; }
+  void SumAndSort();
 
   // The selected functions on top, with their callers below them. A recursive function counts
   // once, where it was first entered.
@@ -54,10 +62,6 @@ class CallTree {
   }
 
  private:
-  CallTree() = default;
-  uint32_t Child(uint32_t parent, uint32_t label);
-  void SumAndSort();
-
   std::vector<Node> nodes_ = std::vector<Node>(1);
   absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint32_t> child_of_;
   std::vector<uint32_t> node_of_stack_;

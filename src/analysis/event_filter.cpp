@@ -45,21 +45,6 @@ Status CheckIds(const std::vector<int>& ids, const Rows& rows, Member id_of,
   return Ok();
 }
 
-Result<std::vector<bool>> SelectTasks(const FilterOptions& options, const Catalog& catalog) {
-  WEFT_TRY(CheckIds(options.pids, catalog.processes, &Process::pid, "process"));
-  WEFT_TRY(CheckIds(options.tids, catalog.tasks, &Task::tid, "thread"));
-  std::vector<PatternCandidate> names;
-  for (const Task& task : catalog.tasks) names.push_back({.name = task.name});
-  const auto select = [&](const Pattern& p) { return p.Select(names, "thread in the recording"); };
-  WEFT_ASSIGN(std::vector<bool> tasks, SelectAny(options.threads, names.size(), select));
-  for (uint32_t id = 0; id < tasks.size(); ++id) {
-    const Task& task = catalog.tasks[TaskId{id}];
-    tasks[id] = tasks[id] && Allows(options.tids, task.tid) &&
-                Allows(options.pids, catalog.processes[task.process].pid);
-  }
-  return tasks;
-}
-
 Result<std::vector<bool>> SelectStacks(const std::vector<Pattern>& patterns,
                                        const Catalog& catalog) {
   std::vector<bool> stacks(catalog.stacks.size(), patterns.empty());
@@ -78,6 +63,28 @@ Result<std::vector<bool>> SelectStacks(const std::vector<Pattern>& patterns,
 
 }  // namespace
 
+Result<std::vector<bool>> SelectTasks(const FilterOptions& options, const Catalog& catalog) {
+  WEFT_TRY(CheckIds(options.pids, catalog.processes, &Process::pid, "process"));
+  WEFT_TRY(CheckIds(options.tids, catalog.tasks, &Task::tid, "thread"));
+  std::vector<PatternCandidate> names;
+  for (const Task& task : catalog.tasks) names.push_back({.name = task.name});
+  const auto select = [&](const Pattern& p) { return p.Select(names, "thread in the recording"); };
+  WEFT_ASSIGN(std::vector<bool> tasks, SelectAny(options.threads, names.size(), select));
+  for (uint32_t id = 0; id < tasks.size(); ++id) {
+    const Task& task = catalog.tasks[TaskId{id}];
+    tasks[id] = tasks[id] && Allows(options.tids, task.tid) &&
+                Allows(options.pids, catalog.processes[task.process].pid);
+  }
+  return tasks;
+}
+
+void FilterOptions::DeclareForCalls(Options& options) {
+  options.Parsed("-D,--depth", "N", "only calls up to N levels deep, counted from --function",
+                 depth, [](std::string_view text) { return ParseCount(text, 1, UINT32_MAX); });
+  options.Parsed("--min-time", "D", "only calls that took at least this long, as in 10us",
+                 min_time_ns, ParseDuration);
+}
+
 void FilterOptions::Declare(Options& options) {
   options.Heading("Filters");
   options.Parsed("--from", "D", "only from this long after the start, as in 1.5s", time.from_ns,
@@ -86,7 +93,7 @@ void FilterOptions::Declare(Options& options) {
   options.Ids("-p,--pid", "PID,...", "only these processes", pids, 0);
   options.Ids("-t,--tid", "TID,...", "only these threads", tids, 0);
   options.Add("--thread", "PATTERN", "only threads with such a name", AddPatternTo(threads));
-  options.Add("--function", "PATTERN", "only stacks that hold such a function",
+  options.Add("--function", "PATTERN", "only stacks with such a function, or calls within it",
               AddPatternTo(functions));
   options.Ids("-C,--cpu", "N,...", "only these CPUs", cpus, 0);
 }
@@ -100,6 +107,8 @@ std::vector<std::string> FilterOptions::Describe() const {
   if (!cpus.empty()) filters.push_back(fmt::format("CPU {}", fmt::join(cpus, ",")));
   for (const Pattern& pattern : threads) filters.push_back("thread " + pattern.text());
   for (const Pattern& pattern : functions) filters.push_back("stacks with " + pattern.text());
+  if (depth) filters.push_back(fmt::format("calls to depth {}", *depth));
+  if (min_time_ns > 0) filters.push_back("calls of at least " + FormatDuration(min_time_ns));
   return filters;
 }
 

@@ -14,6 +14,7 @@ namespace weft {
 // An event must pass every kind of filter that is given, and any one value of each.
 struct FilterOptions {
   void Declare(Options& options);
+  void DeclareForCalls(Options& options);
 
   // For people, one for each filter in force.
   std::vector<std::string> Describe() const;
@@ -24,7 +25,12 @@ struct FilterOptions {
   std::vector<int> cpus;
   std::vector<Pattern> threads;
   std::vector<Pattern> functions;
+  uint64_t min_time_ns = 0;
+  std::optional<uint64_t> depth;
 };
+
+// By TaskId.
+Result<std::vector<bool>> SelectTasks(const FilterOptions& options, const Catalog& catalog);
 
 // All of FilterOptions but the time, which the Reader applies.
 class EventFilter {

@@ -15,6 +15,9 @@ Result<KindId> FindSampledEvent(const Catalog& catalog, const std::string& name)
     if (kind.type == kSampleType && (name.empty() || kind.name == name)) return KindId{id};
   }
   if (name.empty()) return KindId{};
+  if (SampledEventNames(catalog.kinds).empty()) {
+    return Failure("the recording has no samples; record with --sample -e {}", name);
+  }
   return Failure("the recording has no samples of {}; give -e one of those that it has: {}", name,
                  fmt::join(SampledEventNames(catalog.kinds), ", "));
 }

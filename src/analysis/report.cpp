@@ -17,6 +17,8 @@ Result<Report> MakeReport(const ReportRequest& request, const Catalog& catalog,
   if (request.grouping != Grouping::kFunction) {
     report.groups = RowsBy(request.grouping, catalog, profile, request.with_inlined);
   }
+  SortSampleRows(report.functions, request.order);
+  SortSampleRows(report.groups, request.order);
   if (request.callers) {
     WEFT_ASSIGN(const std::vector<bool> selected, report.labels.Select(*request.callers));
     report.view = Report::View::kCallers;

@@ -11,6 +11,7 @@ namespace weft {
 
 struct ReportRequest {
   Grouping grouping = Grouping::kFunction;
+  Column order = Column::kSelf;
   bool tree = false;
   std::optional<Pattern> callers;
   bool with_inlined = true;

@@ -24,6 +24,27 @@ constexpr auto kGroupingNames = std::to_array<std::pair<std::string_view, Groupi
     {"pid", Grouping::kProcess},
 });
 
+struct CallColumn {
+  std::string_view name;
+  uint64_t CallStats::* value;
+};
+
+// In the order of Column.
+constexpr auto kCallColumns = std::to_array<CallColumn>({
+    {"self", &CallStats::self_ns},
+    {"total", &CallStats::total_ns},
+    {"calls", &CallStats::calls},
+    {"p50", &CallStats::p50_ns},
+    {"p99", &CallStats::p99_ns},
+    {"max", &CallStats::max_ns},
+});
+
+// Sources may know one thread by different names.
+auto IdentityOf(const Row& row) {
+  return std::tuple(row.pid ? std::string_view() : row.label.name, row.label.module_path,
+                    row.label.file, row.label.line, row.pid, row.tid, row.cpu);
+}
+
 void Sort(std::vector<Row>& rows) {
   std::ranges::stable_sort(rows, [](const Row& a, const Row& b) {
     return std::tie(b.self, b.total, a.label.name) < std::tie(a.self, a.total, b.label.name);
@@ -65,7 +86,42 @@ Result<Grouping> ParseGrouping(std::string_view name) {
   for (const auto& [known, grouping] : kGroupingNames) {
     if (name == known) return grouping;
   }
-  return Misuse("cannot group by '{}'; write function, module, line, thread, process or cpu", name);
+  return Misuse(
+      "cannot group by '{}'; write function, module, line, thread, process or cpu, or sort by "
+      "self, total, calls, p50, p99 or max",
+      name);
+}
+
+std::optional<Column> FindColumn(std::string_view name) {
+  const auto* found = std::ranges::find(kCallColumns, name, &CallColumn::name);
+  if (found == kCallColumns.end()) return std::nullopt;
+  return static_cast<Column>(found - kCallColumns.begin());
+}
+
+void SortSampleRows(std::vector<Row>& rows, Column column) {
+  if (column == Column::kTotal) std::ranges::stable_sort(rows, std::greater(), &Row::total);
+}
+
+void SortCallRows(std::vector<Row>& rows, Column column) {
+  const auto value = kCallColumns[static_cast<size_t>(column)].value;
+  std::ranges::stable_sort(rows, [&](const Row& a, const Row& b) {
+    return std::tie(b.calls.*value, b.calls.total_ns, a.label.name) <
+           std::tie(a.calls.*value, a.calls.total_ns, b.label.name);
+  });
+}
+
+std::vector<Row> MergeRows(std::vector<Row> calls, const std::vector<Row>& samples) {
+  std::map<decltype(IdentityOf({})), size_t> places;
+  for (size_t i = 0; i < calls.size(); ++i) places[IdentityOf(calls[i])] = i;
+  for (const Row& row : samples) {
+    if (const auto place = places.find(IdentityOf(row)); place != places.end()) {
+      calls[place->second].self += row.self;
+      calls[place->second].total += row.total;
+    } else {
+      calls.push_back(row);
+    }
+  }
+  return calls;
 }
 
 std::string_view GroupingName(Grouping grouping) {

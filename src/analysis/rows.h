@@ -18,6 +18,21 @@ enum class Grouping : uint8_t { kFunction, kModule, kLine, kThread, kProcess, kC
 Result<Grouping> ParseGrouping(std::string_view name);
 std::string_view GroupingName(Grouping grouping);
 
+// What rows are sorted by. Samples have only the first two.
+enum class Column : uint8_t { kSelf, kTotal, kCalls, kP50, kP99, kMax };
+
+std::optional<Column> FindColumn(std::string_view name);
+
+struct CallStats {
+  uint64_t calls = 0;
+  uint64_t untimed_calls = 0;  // among those
+  uint64_t self_ns = 0;
+  uint64_t total_ns = 0;  // recursion counts once
+  uint64_t p50_ns = 0;
+  uint64_t p99_ns = 0;
+  uint64_t max_ns = 0;
+};
+
 struct Row {
   Label label;
   std::optional<int> pid;
@@ -25,11 +40,19 @@ struct Row {
   std::optional<uint32_t> cpu;
   Cost self;
   Cost total;  // with callees; a stack counts once, however often it holds the label
+  CallStats calls;
 };
 
 // Heaviest first.
 std::vector<Row> RowsOf(const CallTree& tree, const Labels& labels);
 std::vector<Row> RowsBy(Grouping grouping, const Catalog& catalog, const Profile& profile,
                         bool with_inlined);
+
+// Largest first.
+void SortSampleRows(std::vector<Row>& rows, Column column);
+void SortCallRows(std::vector<Row>& rows, Column column);
+
+// The rows of calls, with the samples of the same label or thread; then the other rows of samples.
+std::vector<Row> MergeRows(std::vector<Row> calls, const std::vector<Row>& samples);
 
 }  // namespace weft

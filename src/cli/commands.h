@@ -20,6 +20,7 @@ inline constexpr int kRecorderFailed = 125;
 // Each takes the words after its name, and returns the exit status.
 Result<int> RunRecord(const Words& words);
 Result<int> RunReport(const Words& words);
+Result<int> RunReplay(const Words& words);
 Result<int> RunScript(const Words& words);
 Result<int> RunInfo(const Words& words);
 Result<int> RunExport(const Words& words);

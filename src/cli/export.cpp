@@ -31,25 +31,35 @@ Result<int> RunExport(const Words& words) {
   std::string format;
   std::string output_path = "-";
   FoldedOptions folded;
+  bool calls = false;
   Options options;
   input.DeclareFile(options);
   options.Text("--format", "FORMAT", "folded", format);
   options.Text("-o,--output", "FILE", "where to write (default: stdout)", output_path);
   options.Flag("--weights", "sum the samples' periods instead of counting samples", folded.weights);
-  input.DeclareSelection(options, "the sampled event to export (default: the first)");
+  options.Flag("--calls", "the self time of calls, in ns (the default with no samples)", calls);
+  input.DeclareSampleOptions(options, "the sampled event to export (default: the first)");
+  input.DeclareFilters(options, Input::Filters::kAlsoDepthAndDuration);
   WEFT_ASSIGN(const std::optional<Words> operands, ParseCommandLine(options, words, kExportUsage));
   if (!operands) return 0;
   if (format.empty()) return Misuse("no format is named; write --format folded");
   if (format != "folded") return Misuse("unknown format '{}'; write --format folded", format);
 
   WEFT_TRY(input.Open(*operands));
+  if (calls) WEFT_TRY(input.RequireCalls("--calls"));
   UniqueFd file;
   if (output_path != "-") {
     WEFT_ASSIGN(file, CreateExport(output_path, input.path()));
   }
   Printer out(file ? file.get() : STDOUT_FILENO);
   folded.with_inlined = input.with_inlined();
-  PrintFolded(out, input.catalog(), input.ReadProfile(), folded);
+  if (calls || (input.has_calls() && input.event() == KindId{})) {
+    input.SumCalls(static_cast<bool>(file), [&](CallSums& sums) {
+      PrintFoldedCalls(out, input.catalog(), input.calls(), sums);
+    });
+  } else {
+    PrintFolded(out, input.catalog(), input.ReadProfile(), folded);
+  }
   WEFT_TRY(out.Finish());
   if (!out.closed()) input.PrintGapsToStderr();
   return 0;

@@ -24,6 +24,8 @@ Result<int> RunInfo(const Words& words) {
     ++counts[Index(event.kind)];
     return true;
   });
+  counts[Index(FindCallKind(input.catalog()))] +=
+      input.SumCalls(true, [](CallSums& sums) { return sums.CountAll(); });
   Printer& out = presentation.Begin();
   (presentation.json() ? WriteInfoJson : PrintInfo)(out, input.reader(), counts);
   return presentation.End();

@@ -5,11 +5,14 @@
 #include <memory>
 #include <string>
 
+#include "analysis/call_report.h"
 #include "analysis/event_filter.h"
 #include "analysis/profile.h"
+#include "base/clock.h"
 #include "base/options.h"
 #include "cli/commands.h"
 #include "format/reader.h"
+#include "output/status_line.h"
 
 namespace weft {
 
@@ -17,14 +20,18 @@ class Input {
  public:
   void DeclareFile(Options& options);
 
-  // The event, whether to show inlined functions, and the filters.
-  void DeclareSelection(Options& options, std::string event_help);
+  // The event, and whether to show inlined functions.
+  void DeclareSampleOptions(Options& options, std::string event_help);
+
+  // These come last.
+  enum class Filters : uint8_t { kForAll, kAlsoDepthAndDuration };
+  void DeclareFilters(Options& options, Filters filters);
 
   // A file may also be named without -i, as the one operand.
   Status Open(const Words& operands);
 
   const std::string& path() const { return path_; }
-  const Reader& reader() const { return *reader_; }
+  Reader& reader() const { return *reader_; }
   const Catalog& catalog() const { return reader_->catalog(); }
   const FilterOptions& filters() const { return filters_; }
   bool with_inlined() const { return !no_inline_; }
@@ -37,16 +44,36 @@ class Input {
 
   Profile ReadProfile();
 
+  // Whether calls were traced. Naming a sampled event, or a CPU, leaves them out.
+  bool has_calls() const;
+  const CallSelection& calls() const { return calls_; }
+
+  // `user` is the command or option that needs them.
+  Status RequireCalls(std::string_view user) const;
+
+  // Gives `use` the means to sum the calls, and shows progress meanwhile.
+  template <typename Use>
+  auto SumCalls(bool show_progress, Use use) {
+    StatusLine line(StatusLine::Place::kAtCursor, kProgressDelayNs);
+    CallSums sums(*reader_, calls_, [&](double fraction) {
+      if (show_progress) line.ShowProgress("reading", fraction);
+    });
+    return use(sums);
+  }
+
   // For output that has no place for them.
-  void PrintGapsToStderr() const;
+  void PrintGapsToStderr(const Gap& another = {}) const;
 
  private:
+  static constexpr uint64_t kProgressDelayNs = 300 * kMillisecond;
+
   std::string path_;
   std::string event_name_;
   bool no_inline_ = false;
   FilterOptions filters_;
   std::unique_ptr<Reader> reader_;
   EventFilter filter_;
+  CallSelection calls_;
   KindId event_{};
 };
 

@@ -24,6 +24,7 @@ struct Subcommand {
 constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"record", "sample a command or a running process", RunRecord},
     {"report", "show where the time went", RunReport},
+    {"replay", "list each thread's calls, nested, with their durations", RunReplay},
     {"script", "list every event, in time order", RunScript},
     {"info", "describe a recording and its gaps", RunInfo},
     {"export", "convert a recording for another tool", RunExport},

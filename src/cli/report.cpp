@@ -14,7 +14,8 @@ constexpr Usage kReportUsage = {
     .synopsis = "report [-i FILE] [OPTION...]",
     .description =
         "Shows where the time went. Self is the share spent in a function itself, and "
-        "Total adds its callees.",
+        "Total adds its callees.\nTraced calls also have a count, and the median, 99th percentile "
+        "and longest of their durations.",
     .most_operands = 1};
 
 Result<double> ParsePercent(std::string_view text) {
@@ -25,6 +26,27 @@ Result<double> ParsePercent(std::string_view text) {
   return Misuse("'{}' is not a percentage; write a number from 0 to 100", text);
 }
 
+// perf's --sort names a grouping, so both options take both kinds of key.
+Status ParseReportKey(std::string_view key, ReportRequest& request) {
+  if (const std::optional<Column> column = FindColumn(key)) {
+    request.order = *column;
+    return Ok();
+  }
+  WEFT_ASSIGN(request.grouping, ParseGrouping(key));
+  return Ok();
+}
+
+// Nothing if the recording has no calls, or the view is only for samples.
+Result<std::optional<CallReport>> ReportCalls(Input& input, const ReportRequest& request) {
+  if (request.order > Column::kTotal) WEFT_TRY(input.RequireCalls("that order"));
+  if (!input.has_calls()) return std::nullopt;
+  if (request.grouping != Grouping::kCpu) {
+    return input.SumCalls(true, [&](CallSums& sums) { return sums.MakeReport(request); });
+  }
+  if (input.event() != KindId{}) return std::nullopt;
+  return Failure("calls are recorded without their CPU; use --by thread, or record with --sample");
+}
+
 }  // namespace
 
 Result<int> RunReport(const Words& words) {
@@ -33,11 +55,12 @@ Result<int> RunReport(const Words& words) {
   std::optional<uint64_t> limit;
   std::optional<double> min_percent;
   Presentation presentation;
+  const auto set_key = [&](std::string_view key) { return ParseReportKey(key, request); };
   Options options;
   input.DeclareFile(options);
-  options.Parsed("-s,--by,--sort", "KEY",
-                 "function (default), module, line, thread, process or cpu", request.grouping,
-                 ParseGrouping);
+  options.Add("--by", "KEY", "function (default), module, line, thread, process or cpu", set_key);
+  options.Add("-s,--sort", "KEY", "self (default), total, calls, p50, p99 or max; or as --by",
+              set_key);
   options.Flag("--tree", "show the call tree, from the roots down", request.tree);
   options.Parsed("--callers", "PATTERN", "show who calls these functions", request.callers,
                  Pattern::Parse);
@@ -46,7 +69,8 @@ Result<int> RunReport(const Words& words) {
   options.Parsed("--min-percent", "P", "hide what is smaller (default: 0, and 0.5 in trees)",
                  min_percent, ParsePercent);
   presentation.Declare(options, "write JSON, with every row");
-  input.DeclareSelection(options, "the sampled event to show (default: the first)");
+  input.DeclareSampleOptions(options, "only this sampled event (default: the first, and calls)");
+  input.DeclareFilters(options, Input::Filters::kAlsoDepthAndDuration);
   WEFT_ASSIGN(const std::optional<Words> operands, ParseCommandLine(options, words, kReportUsage));
   if (!operands) return 0;
   const std::array views = {request.tree, request.callers.has_value(),
@@ -60,8 +84,9 @@ Result<int> RunReport(const Words& words) {
   WEFT_TRY(input.Open(*operands));
   request.with_inlined = input.with_inlined();
   WEFT_ASSIGN(const Report report, MakeReport(request, input.catalog(), input.ReadProfile()));
-  const ReportContext context{input.reader(), input.event(), input.filters().Describe(), limit,
-                              min_percent};
+  WEFT_ASSIGN(const std::optional<CallReport> calls, ReportCalls(input, request));
+  const ReportContext context{input.reader(), input.event(), input.filters().Describe(),
+                              limit,          min_percent,   calls ? &*calls : nullptr};
   Printer& out = presentation.Begin();
   (presentation.json() ? WriteReportJson : PrintReport)(out, report, context);
   return presentation.End();

@@ -29,6 +29,8 @@ class CallBlockDecoder {
   // Call it when NextEvents gives nothing. Nothing at the end.
   std::optional<ThreadMark> NextMark();
 
+  bool done() const { return next_event_ == pauses_.size() && next_mark_ == marks_.size(); }
+
   // Of the last event or mark.
   uint64_t time_ns() const { return time_ns_; }
 

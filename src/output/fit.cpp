@@ -1,5 +1,7 @@
 #include "output/fit.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <clocale>
 #include <cwchar>
@@ -72,6 +74,13 @@ std::string ShortenName(std::string_view name, size_t width) {
     shorter = CollapseTemplates(shorter, depth, kEllipsis);
   }
   return Elide(shorter, width);
+}
+
+std::string Indentation(size_t depth) {
+  constexpr size_t kLevels = 24;
+  const size_t shown = depth % kLevels;
+  if (depth == shown) return std::string(2 * shown, ' ');
+  return fmt::format("+{} {:{}}", depth - shown, "", 2 * shown);
 }
 
 std::vector<std::string> Wrap(std::string_view text, std::optional<size_t> width) {

@@ -18,6 +18,9 @@ std::string Elide(std::string_view text, size_t width);
 // Gives up parameters and return type first, then template arguments, and only then the middle.
 std::string ShortenName(std::string_view name, size_t width);
 
+// Two columns a level. It starts over after many levels, and then says how many are left out.
+std::string Indentation(size_t depth);
+
 // Breaks at spaces; one line if there is no width.
 std::vector<std::string> Wrap(std::string_view text, std::optional<size_t> width);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/call_report.h"
 #include "analysis/profile.h"
 #include "output/printer.h"
 
@@ -13,5 +14,9 @@ struct FoldedOptions {
 // FlameGraph's input: "thread;outermost;...;innermost COUNT", sorted.
 void PrintFolded(Printer& out, const Catalog& catalog, const Profile& profile,
                  FoldedOptions options);
+
+// The same for calls, where COUNT is self time in nanoseconds. Stacks are in the tree's order.
+void PrintFoldedCalls(Printer& out, const Catalog& catalog, const CallSelection& selection,
+                      CallSums& sums);
 
 }  // namespace weft

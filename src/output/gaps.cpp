@@ -81,6 +81,12 @@ void PrintGapsAndFilters(Printer& out, const std::vector<Gap>& gaps,
   }
 }
 
+void PrintGapsAsFooter(Printer& out, const RecordingInfo& info) {
+  const std::vector<std::string> filters = RecordingFilters(info);
+  if (!info.gaps.gaps().empty() || !filters.empty()) out.Write("\n");
+  PrintGapsAndFilters(out, info.gaps.gaps(), filters, GapDetail::kLargestOfEachKind);
+}
+
 void WriteGapsAndFilters(JsonWriter& json, const RecordingInfo& info) {
   json.Key("gaps").BeginArray();
   for (const Gap& gap : info.gaps.gaps()) {

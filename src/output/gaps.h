@@ -20,6 +20,9 @@ enum class GapDetail : uint8_t { kLargestOfEachKind, kAll };
 void PrintGapsAndFilters(Printer& out, const std::vector<Gap>& gaps,
                          const std::vector<std::string>& filters, GapDetail detail);
 
+// The largest of each kind, after a blank line.
+void PrintGapsAsFooter(Printer& out, const RecordingInfo& info);
+
 // The keys "gaps" and "filters".
 void WriteGapsAndFilters(JsonWriter& json, const RecordingInfo& info);
 

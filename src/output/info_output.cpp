@@ -2,6 +2,7 @@
 
 #include <array>
 #include <ctime>
+#include <set>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -33,6 +34,24 @@ std::vector<const Module*> SeenModules(const Catalog& catalog) {
   return modules;
 }
 
+std::string DescribeCount(const EventKind& kind, uint64_t count) {
+  const auto attribute = [&](const std::string& key, const std::string& before) {
+    return kind.attributes.contains(key) ? before + kind.attributes.at(key) : "";
+  };
+  if (kind.type == kEnterType) return Plural(count, "call") + attribute("clock", "; clock: ");
+  return fmt::format("{} of {}{}", Plural(count, kind.type), kind.name, attribute("rate", " at "));
+}
+
+// A thread has a task for each source, and for each program that it runs.
+size_t CountThreads(const Catalog& catalog) {
+  std::set<std::pair<int, int>> threads;
+  for (uint32_t id = 1; id < catalog.tasks.size(); ++id) {
+    const Task& task = catalog.tasks[TaskId{id}];
+    threads.emplace(catalog.processes[task.process].pid, task.tid);
+  }
+  return threads.size();
+}
+
 void WriteRun(JsonWriter& json, const Run& run) {
   json.BeginObject();
   json.Key("target").String(run.target);
@@ -50,10 +69,12 @@ void WriteRun(JsonWriter& json, const Run& run) {
 
 void WriteEvents(JsonWriter& json, const Catalog& catalog, const std::vector<uint64_t>& counts) {
   uint64_t samples = 0;
+  uint64_t calls = 0;
   json.Key("events").BeginArray();
   for (uint32_t id = 1; id < catalog.kinds.size(); ++id) {
     const EventKind& kind = catalog.kinds[KindId{id}];
     if (kind.type == kSampleType) samples += counts[id];
+    if (kind.type == kEnterType) calls += counts[id];
     json.BeginObject();
     json.Key("type").String(kind.type);
     json.Key("name").String(kind.name);
@@ -66,6 +87,7 @@ void WriteEvents(JsonWriter& json, const Catalog& catalog, const std::vector<uin
   json.EndArray();
   json.Key("counts").BeginObject();
   json.Key("samples").Number(samples);
+  json.Key("calls").Number(calls);
   json.EndObject();
 }
 
@@ -89,12 +111,9 @@ void PrintInfo(Printer& out, const Reader& reader, const std::vector<uint64_t>& 
   }
   for (uint32_t id = 1; id < catalog.kinds.size(); ++id) {
     const EventKind& kind = catalog.kinds[KindId{id}];
-    const auto rate = kind.attributes.find("rate");
-    line(id == 1 ? "Events" : "",
-         fmt::format("{} of {}{}", Plural(counts[id], kind.type), kind.name,
-                     rate == kind.attributes.end() ? "" : " at " + rate->second));
+    line(id == 1 ? "Events" : "", DescribeCount(kind, counts[id]));
   }
-  line("Threads", FormatCount(catalog.tasks.size() - 1));
+  line("Threads", FormatCount(CountThreads(catalog)));
   for (uint32_t id = 1; id < catalog.processes.size(); ++id) {
     const Process& process = catalog.processes[ProcessId{id}];
     line(id == 1 ? "Processes" : "",

@@ -23,7 +23,18 @@ void WriteCost(JsonWriter& json, std::string_view prefix, const Cost& cost) {
   json.Key(fmt::format("{}weight", prefix)).Number(cost.weight);
 }
 
-void WriteRows(JsonWriter& json, const std::vector<Row>& rows, Grouping grouping) {
+void WriteCallStats(JsonWriter& json, const CallStats& stats) {
+  json.Key("calls").Number(stats.calls);
+  if (stats.untimed_calls > 0) json.Key("untimed_calls").Number(stats.untimed_calls);
+  json.Key("self_ns").Number(stats.self_ns);
+  json.Key("total_ns").Number(stats.total_ns);
+  json.Key("p50_ns").Number(stats.p50_ns);
+  json.Key("p99_ns").Number(stats.p99_ns);
+  json.Key("max_ns").Number(stats.max_ns);
+}
+
+void WriteRows(JsonWriter& json, const std::vector<Row>& rows, Grouping grouping,
+               const ReportContext& context) {
   json.BeginArray();
   for (const Row& row : rows) {
     json.BeginObject();
@@ -35,26 +46,27 @@ void WriteRows(JsonWriter& json, const std::vector<Row>& rows, Grouping grouping
     }
     if (row.tid) json.Key("tid").Number(*row.tid);
     if (row.cpu) json.Key("cpu").Number(*row.cpu);
-    WriteCost(json, "self_", row.self);
-    WriteCost(json, "total_", row.total);
+    if (context.shows_samples()) {
+      WriteCost(json, "self_", row.self);
+      WriteCost(json, "total_", row.total);
+    }
+    if (context.calls != nullptr) WriteCallStats(json, row.calls);
     json.EndObject();
   }
   json.EndArray();
 }
 
 // Flat, as many parsers refuse to nest as deep as a stack can be.
-void WriteTree(JsonWriter& json, const Report& report) {
-  const bool callers = report.view == Report::View::kCallers;
-  json.Key(callers ? "callers" : "tree").BeginArray();
+template <typename WriteNumbers>
+void WriteTree(JsonWriter& json, const CallTree& tree, const Labels& labels, WriteNumbers numbers) {
+  json.BeginArray();
   size_t depth = 0;
-  report.tree.Walk(
+  tree.Walk(
       [&](uint32_t id) {
-        const CallTree::Node& node = report.tree[id];
         json.BeginObject();
         json.Key("depth").Number(depth++);
-        WriteLabel(json, report.labels[node.label]);
-        if (!callers) WriteCost(json, "self_", node.self);
-        WriteCost(json, "total_", node.total);
+        WriteLabel(json, labels[tree[id].label]);
+        numbers(tree[id]);
         json.EndObject();
         return true;
       },
@@ -62,24 +74,51 @@ void WriteTree(JsonWriter& json, const Report& report) {
   json.EndArray();
 }
 
+void WriteTrees(JsonWriter& json, const Report& report, const ReportContext& context) {
+  const bool callers = report.view == Report::View::kCallers;
+  std::string key = callers ? "callers" : "tree";
+  if (context.shows_samples()) {
+    WriteTree(json.Key(key), report.tree, report.labels, [&](const CallTree::Node& node) {
+      if (!callers) WriteCost(json, "self_", node.self);
+      WriteCost(json, "total_", node.total);
+    });
+    key = "traced_" + key;
+  }
+  if (context.calls == nullptr) return;
+  WriteTree(json.Key(key), context.calls->tree, context.calls->labels,
+            [&](const CallTree::Node& node) {
+              json.Key("calls").Number(node.calls);
+              if (!callers) json.Key("self_ns").Number(node.self.weight);
+              json.Key("total_ns").Number(node.total.weight);
+            });
+}
+
 }  // namespace
 
 void WriteReportJson(Printer& out, const Report& report, const ReportContext& context) {
+  const Catalog& catalog = context.reader.catalog();
+  const CallReport* calls = context.calls;
   JsonWriter json(out);
   json.BeginObject();
-  if (context.event != KindId{})
-    json.Key("event").String(context.reader.catalog().kinds[context.event].name);
-  WriteCost(json, "", report.total);
+  if (context.event != KindId{}) json.Key("event").String(catalog.kinds[context.event].name);
+  if (context.shows_samples()) WriteCost(json, "", report.total);
+  if (calls != nullptr) {
+    json.Key("calls").Number(calls->calls);
+    json.Key("traced_ns").Number(calls->traced_ns);
+    if (const auto cost = TracerCostNs(catalog)) json.Key("call_cost_ns").FieldValue({}, *cost);
+  }
   json.Key("complete").Bool(context.reader.info().complete);
   WriteGapsAndFilters(json, context.reader.info());
-  json.Key("functions");
-  WriteRows(json, report.functions, Grouping::kFunction);
+  WriteRows(json.Key("functions"),
+            calls != nullptr ? MergeRows(calls->functions, report.functions) : report.functions,
+            Grouping::kFunction, context);
   if (report.grouping != Grouping::kFunction) {
     json.Key("by").String(GroupingName(report.grouping));
-    json.Key("rows");
-    WriteRows(json, report.groups, report.grouping);
+    WriteRows(json.Key("rows"),
+              calls != nullptr ? MergeRows(calls->groups, report.groups) : report.groups,
+              report.grouping, context);
   }
-  if (report.view != Report::View::kTable) WriteTree(json, report);
+  if (report.view != Report::View::kTable) WriteTrees(json, report, context);
   json.EndObject();
   json.EndLine();
 }

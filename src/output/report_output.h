@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/call_report.h"
 #include "analysis/report.h"
 #include "format/reader.h"
 #include "output/printer.h"
@@ -17,6 +18,9 @@ struct ReportContext {
   std::vector<std::string> filters;  // the report's own
   std::optional<uint64_t> limit;     // of rows
   std::optional<double> min_percent;
+  const CallReport* calls = nullptr;  // if they were traced
+
+  bool shows_samples() const { return event != KindId{} || calls == nullptr; }
 };
 
 void PrintReport(Printer& out, const Report& report, const ReportContext& context);

@@ -59,6 +59,9 @@ class CallPairer {
     Deliver(visit);
   }
 
+  // Roughly.
+  size_t MemorySize() const { return (calls_.size() + suspended_.size() * 4) * sizeof(OpenCall); }
+
  private:
   // An entry this soon after a tail call is taken for its target.
   static constexpr uint64_t kLongestTailJumpNs = 1000;

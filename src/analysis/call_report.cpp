@@ -1,0 +1,152 @@
+#include "analysis/call_report.h"
+
+#include <map>
+
+#include "analysis/call_totals.h"
+#include "analysis/track_walk.h"
+
+namespace weft {
+namespace {
+
+// The frame of an entry may begin with inlined code, but the call is of the function that holds it.
+std::vector<uint32_t> OwnLabels(const Catalog& catalog, const Labels& labels) {
+  std::vector<uint32_t> own(catalog.frames.size());
+  for (uint32_t id = 0; id < own.size(); ++id) own[id] = labels.Of(FrameId{id}).front();
+  return own;
+}
+
+bool HasCallStats(const Row& row) { return row.calls.calls > 0 || row.calls.total_ns > 0; }
+
+class TreeGrower {
+ public:
+  TreeGrower(std::vector<uint32_t> label_of_frame, size_t max_depth)
+      : label_of_frame_(std::move(label_of_frame)), max_depth_(max_depth) {}
+
+  void operator()(const CallStep& step) {
+    if (step.kind == StepKind::kAbandon) return;
+    if (depth_ > 0) tree_.AddSelf(node_, step.time_ns - last_ns_);
+    last_ns_ = step.time_ns;
+    if (step.kind == StepKind::kUntimed && depth_ < max_depth_) {
+      tree_.AddCall(tree_.Child(node_, label_of_frame_[step.function]));
+    } else if (step.opens() && depth_++ <= max_depth_) {
+      const uint32_t frame = depth_ > max_depth_ ? Index(kTruncatedFrame) : step.function;
+      node_ = tree_.Child(node_, label_of_frame_[frame]);
+      if (step.kind == StepKind::kEnter && !step.began_earlier) tree_.AddCall(node_);
+    } else if (step.closes() && --depth_ <= max_depth_) {
+      node_ = tree_[node_].parent;
+    }
+  }
+
+  CallTree Finish() && {
+    tree_.SumAndSort();
+    return std::move(tree_);
+  }
+
+ private:
+  std::vector<uint32_t> label_of_frame_;
+  size_t max_depth_;
+  CallTree tree_;
+  uint32_t node_ = CallTree::kRoot;
+  size_t depth_ = 0;
+  uint64_t last_ns_ = 0;
+};
+
+}  // namespace
+
+template <typename Visit>
+void CallSums::Walk(Tracks tracks, Visit& visit) {
+  for (const CallTrack* track : tracks) {
+    size_t noted = 0;
+    for (TrackWalk walk(reader_, *track, selection_); !walk.done();) {
+      walk.Advance(visit);
+      for (; noted < walk.blocks_read(); ++noted) NoteBlockRead();
+    }
+  }
+}
+
+void CallSums::NoteBlockRead() {
+  if (block_count_ == 0) {
+    for (const CallTrack* track : selection_.tracks) block_count_ += track->blocks.size();
+  }
+  progress_(static_cast<double>(blocks_read_++ % block_count_) / static_cast<double>(block_count_));
+}
+
+Result<CallReport> CallSums::MakeReport(const ReportRequest& request) {
+  const Catalog& catalog = reader_.catalog();
+  CallReport report{.grouping = request.grouping,
+                    .labels = Labels(catalog, Labels::By::kFunction, false)};
+  if (request.callers) {
+    WEFT_ASSIGN(const std::vector<bool> selected, report.labels.Select(*request.callers));
+    report.view = Report::View::kCallers;
+    report.tree = Tree(selection_.tracks, report.labels).Callers(selected);
+  } else if (request.tree) {
+    report.view = Report::View::kTree;
+    report.tree = Tree(selection_.tracks, report.labels);
+  }
+  report.functions = RowsByLabel(report.labels);
+  for (const Row& row : report.functions) {
+    report.calls += row.calls.calls;
+    report.traced_ns += row.calls.self_ns;
+  }
+  if (request.grouping == Grouping::kModule || request.grouping == Grouping::kLine) {
+    const auto by = request.grouping == Grouping::kLine ? Labels::By::kLine : Labels::By::kModule;
+    report.groups = RowsByLabel(Labels(catalog, by, false));
+  } else if (request.grouping == Grouping::kThread || request.grouping == Grouping::kProcess) {
+    report.groups = RowsByTask(request.grouping == Grouping::kThread);
+  }
+  SortCallRows(report.functions, request.order);
+  SortCallRows(report.groups, request.order);
+  return report;
+}
+
+CallTree CallSums::Tree(Tracks tracks, const Labels& labels, size_t max_depth) {
+  TreeGrower grower(OwnLabels(reader_.catalog(), labels), max_depth);
+  Walk(tracks, grower);
+  return std::move(grower).Finish();
+}
+
+uint64_t CallSums::CountAll() {
+  uint64_t calls = 0;
+  for (const CallTrack* track : selection_.tracks) {
+    for (const CallTrack::Block& place : track->blocks) {
+      if (const auto block = reader_.ReadCalls(place)) calls += block->CountCalls();
+      NoteBlockRead();
+    }
+  }
+  return calls;
+}
+
+std::vector<Row> CallSums::RowsByLabel(const Labels& labels) {
+  CallTotals totals(labels.size(), OwnLabels(reader_.catalog(), labels));
+  Walk(selection_.tracks, totals);
+  std::vector<Row> rows;
+  for (uint32_t label = 0; label < labels.size(); ++label) {
+    const Row row{.label = labels[label], .calls = totals.StatsOf(label)};
+    if (HasCallStats(row)) rows.push_back(row);
+  }
+  return rows;
+}
+
+std::vector<Row> CallSums::RowsByTask(bool by_thread) {
+  const Catalog& catalog = reader_.catalog();
+  std::map<std::pair<int, int>, std::vector<const CallTrack*>> groups;
+  for (const CallTrack* track : selection_.tracks) {
+    const Task& task = catalog.tasks[track->task];
+    groups[{catalog.processes[task.process].pid, by_thread ? task.tid : 0}].push_back(track);
+  }
+  const std::vector<uint32_t> all_in_one(catalog.frames.size());
+  std::vector<Row> rows;
+  for (const auto& [ids, tracks] : groups) {
+    CallTotals totals(1, all_in_one);
+    Walk(tracks, totals);
+    const Task& task = catalog.tasks[tracks.back()->task];
+    const Row row{.label = {.name = by_thread ? task.name : catalog.processes[task.process].name},
+                  .pid = ids.first,
+                  .tid = by_thread ? std::optional(ids.second) : std::nullopt,
+                  .calls = totals.StatsOf(0)};
+    if (HasCallStats(row)) rows.push_back(row);
+  }
+  return rows;
+}
+
+}  // namespace weft

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include "analysis/call_selection.h"
+#include "pairing/call_pairer.h"
+#include "pairing/call_selector.h"
+
+namespace weft {
+
+// Turns one thread's blocks into the steps that a selection wants. Pairing always starts at the
+// thread's first event, or the callers of what is in the time range would be unknown.
+class TrackWalk {
+ public:
+  TrackWalk(Reader& reader, const CallTrack& track, const CallSelection& selection);
+
+  bool done() const { return done_; }
+
+  // Unless a least duration is chosen, no later step is earlier than this.
+  uint64_t next_time_ns() const;
+
+  size_t blocks_read() const { return next_block_; }
+  size_t MemorySize() const;
+
+  // Visits the steps of a few more events, which may be none.
+  template <typename Visit>
+  void Advance(Visit& visit) {
+    if (!selector_) return Pair(visit);
+    Pair(*selector_);
+    if (!done_) selector_->Advance(now_ns_);
+    for (const CallStep& step : selector_->selected()) visit(step);
+    selector_->selected().clear();
+  }
+
+ private:
+  static constexpr size_t kBatch = 512;
+
+  // Events, or else a mark, or else the track's end.
+  struct Piece {
+    std::span<const CallEvent> events;
+    std::optional<ThreadMark> mark;
+    uint64_t time_ns = 0;  // of its end
+  };
+
+  template <typename Visit>
+  void Pair(Visit& visit) {
+    Piece piece = NextPiece();
+    const bool at_end = piece.events.empty() && !piece.mark;
+    if (!in_range_ && !SkipToRange(piece)) {
+      done_ = at_end;
+      return;
+    }
+    if (!std::exchange(in_range_, true)) pairer_.Restart(range_.from_ns, visit);
+    const bool clipped = piece.time_ns > range_.to_ns;
+    pairer_.Add(clipped ? TakeUpTo(range_.to_ns, piece.events) : piece.events, visit);
+    done_ = clipped || at_end;
+    now_ns_ = std::min(piece.time_ns, range_.to_ns);
+    if (done_) {
+      pairer_.Finish(clipped ? Ending::kClipped : Ending::kRunning, now_ns_, visit);
+    } else if (piece.mark) {
+      pairer_.Mark(*piece.mark, now_ns_, visit);
+    }
+  }
+
+  static std::span<const CallEvent> TakeUpTo(uint64_t time_ns, std::span<const CallEvent>& events);
+
+  // Its events are valid until the next call, on any walk of this thread.
+  Piece NextPiece();
+
+  // Pairs and removes what is before the range. Returns whether anything is left.
+  bool SkipToRange(Piece& piece);
+
+  Reader& reader_;
+  const CallTrack& track_;
+  TimeRange range_;
+  CallPairer pairer_;
+  std::optional<CallSelector> selector_;
+  std::unique_ptr<CallBlockDecoder> block_;
+  size_t next_block_ = 0;
+  uint64_t now_ns_ = 0;
+  bool in_range_ = false;
+  bool done_ = false;
+};
+
+}  // namespace weft

@@ -1,0 +1,167 @@
+#include "output/replay_text.h"
+
+#include <fmt/compile.h>
+
+#include <array>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "output/fit.h"
+#include "output/gaps.h"
+#include "output/step_writer.h"
+
+namespace weft {
+namespace {
+
+struct ReplayMark {
+  std::string_view text;
+  std::string_view meaning;
+};
+
+// The first ten are in the order of Ending.
+constexpr auto kReplayMarks = std::to_array<ReplayMark>({
+    {"", ""},
+    {"tail call", "it left by a jump, whose target follows if that is traced"},
+    {"unwound", "left by an exception or longjmp; it ends at the next event"},
+    {"suspended", "the thread switched stacks; the duration is its time so far"},
+    {"exit lost", "its exit was among the lost events"},
+    {"never returned", "the thread or its process exited"},
+    {"never returned: exec", "the process began another program"},
+    {"killed", "left by a crash or a fatal signal"},
+    {"still running", "the recording ended first"},
+    {"continues", "it went on after --to; the duration ends there"},
+    {"began earlier", "the duration counts from here"},
+    {"resumed", "the thread switched back to its stack"},
+    {"other stack", "a coroutine, or a signal handler on its own stack"},
+    {"untimed", "its return cannot be seen"},
+    {"libcall", "a call into a library, as its caller sees it"},
+});
+enum ReplayMarkIndex : uint8_t { kBeganEarlier = 10, kResumed, kOtherStack, kUntimed, kLibcall };
+static_assert(static_cast<size_t>(Ending::kClipped) + 1 == kBeganEarlier);
+
+constexpr size_t kNarrowestCall = 24;
+
+// Decimal points and units line up, so that sizes can be told at a glance.
+void AppendDuration(uint64_t ns, std::string& line) {
+  auto out = std::back_inserter(line);
+  if (ns < kMicrosecond) {
+    fmt::format_to(out, FMT_COMPILE("{:8} ns"), ns);
+    return;
+  }
+  std::string_view unit = "us";
+  uint64_t thousandths = ns;
+  for (const std::string_view larger : {"ms", "s "}) {
+    if (thousandths < 1'000'000) break;
+    thousandths /= 1000;
+    unit = larger;
+  }
+  fmt::format_to(out, FMT_COMPILE("{:4}.{:03} {}"), thousandths / 1000, thousandths % 1000, unit);
+}
+
+}  // namespace
+
+ReplayPrinter::ReplayPrinter(Printer& out, const Catalog& catalog)
+    : out_(out), catalog_(catalog), names_(catalog.frames.size()) {}
+
+void ReplayPrinter::Write(const ThreadStep& at) {
+  if (task_ != at.task) PrintThreadHeading(at.task);
+  const CallStep& step = at.step;
+  const std::optional<ThreadStep> opened = std::exchange(opened_, std::nullopt);
+  if (step.closes()) return PrintCall(at.depth, opened ? &opened->step : nullptr, &step);
+  if (opened) PrintCall(opened->depth, &opened->step, nullptr);
+  if (step.opens()) {
+    opened_ = at;
+  } else if (step.kind == StepKind::kUntimed) {
+    PrintCall(at.depth, &step, nullptr);
+  } else {
+    StartLine(step.time_ns, std::nullopt, at.depth);
+    out_.Print("{}{}\n", line_, out_.Styled(Style::kWarning, "[events were lost here]"));
+  }
+}
+
+void ReplayPrinter::PrintThreadHeading(TaskId id) {
+  if (std::exchange(task_, id)) out_.Write("\n");
+  const Task& task = catalog_.tasks[id];
+  const Process& process = catalog_.processes[task.process];
+  const std::string heading = fmt::format("Thread {} ({}) of process {} ({})", task.tid, task.name,
+                                          process.pid, process.name);
+  out_.Print("{}\n{}\n", out_.Styled(Style::kBold, Printable(heading)),
+             out_.Styled(Style::kBold, "    Time (s)    Duration  Function"));
+}
+
+void ReplayPrinter::StartLine(uint64_t time_ns, std::optional<uint64_t> duration_ns, size_t depth) {
+  line_.clear();
+  fmt::format_to(std::back_inserter(line_), FMT_COMPILE("{:2}.{:09} "), time_ns / kSecond,
+                 time_ns % kSecond);
+  if (duration_ns) {
+    AppendDuration(*duration_ns, line_);
+  } else {
+    line_.append(11, ' ');
+  }
+  line_.append("  ").append(Indentation(depth));
+}
+
+void ReplayPrinter::PrintCall(size_t depth, const CallStep* opening, const CallStep* closing) {
+  const CallStep& first = opening != nullptr ? *opening : *closing;
+  StartLine(first.time_ns, closing != nullptr ? std::optional(closing->duration_ns) : std::nullopt,
+            depth);
+  if (opening == nullptr) line_ += "} ";
+  const std::string marks = MarksOf(opening, closing);
+  const std::string& name = NameOf(first.function);
+  const size_t used = line_.size() + marks.size() + 2;
+  if (const std::optional<size_t> width = out_.width(); width && used + name.size() > *width) {
+    line_ += ShortenName(name, std::max(*width - std::min(*width, used), kNarrowestCall));
+  } else {
+    line_ += name;
+  }
+  if (closing == nullptr && opening->opens()) line_ += " {";
+  if (!marks.empty()) line_ += out_.Styled(Style::kWarning, marks);
+  out_.Write(line_ += '\n');
+}
+
+std::string ReplayPrinter::MarksOf(const CallStep* opening, const CallStep* closing) {
+  std::string marks;
+  const auto add_if = [&](bool applies, size_t mark) {
+    if (!applies) return;
+    marks.append(marks.empty() ? "  [" : " [").append(kReplayMarks[mark].text).append("]");
+    used_marks_ |= 1U << mark;
+  };
+  if (opening != nullptr) {
+    const ModuleId module = catalog_.frames[FrameId{opening->function}].module;
+    add_if(catalog_.modules[module].path == kLibraryCallModule, kLibcall);
+    add_if(opening->other_stack, kOtherStack);
+    add_if(opening->kind == StepKind::kResume, kResumed);
+    add_if(opening->kind == StepKind::kUntimed, kUntimed);
+    add_if(opening->began_earlier, kBeganEarlier);
+  }
+  if (closing != nullptr) {
+    add_if(closing->ending != Ending::kReturned, static_cast<size_t>(closing->ending));
+  }
+  return marks;
+}
+
+const std::string& ReplayPrinter::NameOf(uint32_t frame) {
+  std::string& name = names_[frame];
+  if (name.empty()) name = Printable(CalledName(catalog_, frame));
+  return name;
+}
+
+void ReplayPrinter::Finish(const RecordingInfo& info, const std::vector<std::string>& filters) {
+  if (!task_) {
+    out_.Write(filters.empty() ? "There are no calls. Unless a gap says why, trace more with "
+                                 "--calls=PATTERN@LIB.\n"
+                               : "No calls pass the filters.\n");
+  }
+  if (used_marks_ != 0 || !filters.empty()) out_.Write("\n");
+  for (size_t i = 0; i < kReplayMarks.size(); ++i) {
+    if ((used_marks_ >> i & 1) == 0) continue;
+    const auto [text, meaning] = kReplayMarks[i];
+    out_.Print("{}\n", out_.Styled(Style::kDim, fmt::format("[{}] {}", text, meaning)));
+  }
+  if (!filters.empty()) {
+    out_.Print("Showing only: {}\n", Printable(fmt::format("{}", fmt::join(filters, "; "))));
+  }
+  PrintGapsAsFooter(out_, info);
+}
+
+}  // namespace weft

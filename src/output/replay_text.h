@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/merged_calls.h"
+#include "format/reader.h"
+#include "output/printer.h"
+
+namespace weft {
+
+// The nested listing of calls. It takes one thread after another.
+class ReplayPrinter {
+ public:
+  ReplayPrinter(Printer& out, const Catalog& catalog);
+
+  void Write(const ThreadStep& at);
+
+  // Explains the marks that were used, and lists the gaps. `filters` are the command's own.
+  void Finish(const RecordingInfo& info, const std::vector<std::string>& filters);
+
+ private:
+  void PrintThreadHeading(TaskId id);
+
+  // One of the steps may be null.
+  void PrintCall(size_t depth, const CallStep* opening, const CallStep* closing);
+  void StartLine(uint64_t time_ns, std::optional<uint64_t> duration_ns, size_t depth);
+  std::string MarksOf(const CallStep* opening, const CallStep* closing);
+  const std::string& NameOf(uint32_t frame);
+
+  Printer& out_;
+  const Catalog& catalog_;
+  std::optional<TaskId> task_;
+  std::optional<ThreadStep> opened_;  // waits to see whether the call fits on one line
+  std::vector<std::string> names_;    // by frame, once used
+  uint32_t used_marks_ = 0;
+  std::string line_;
+};
+
+}  // namespace weft
