@@ -85,6 +85,17 @@ std::string_view ElfFile::Contents(const ElfSection& section) {
   return {static_cast<const char*>(data->d_buf), data->d_size};
 }
 
+std::string_view ElfFile::RawContents(const ElfSection& section) const {
+  size_t file_size = 0;
+  const char* image = elf_rawfile(handle(), &file_size);
+  const GElf_Shdr& header = section.header;
+  if (image == nullptr || header.sh_type == SHT_NOBITS || header.sh_offset > file_size ||
+      header.sh_size > file_size - header.sh_offset) {
+    return {};
+  }
+  return {image + header.sh_offset, header.sh_size};
+}
+
 std::optional<uint64_t> ElfFile::AddressOf(uint64_t offset) const {
   for (const GElf_Phdr& segment : segments_) {
     if (offset - segment.p_offset < segment.p_filesz) {

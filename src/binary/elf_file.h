@@ -43,6 +43,9 @@ class ElfFile {
   const ElfSection* CodeSectionAt(uint64_t address) const;
   static std::string_view Contents(const ElfSection& section);
 
+  // As they lie in the file, where they may be misaligned; nothing if the file ends too soon.
+  std::string_view RawContents(const ElfSection& section) const;
+
   std::optional<uint64_t> AddressOf(uint64_t offset) const;
   std::optional<uint64_t> OffsetOf(uint64_t address) const;
 

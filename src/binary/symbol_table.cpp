@@ -4,37 +4,9 @@
 #include <tuple>
 
 namespace weft {
+namespace {
 
-void SortAndDropAliases(std::vector<Symbol>& symbols) {
-  // malloc, and not __libc_malloc or __GI___libc_malloc.
-  const auto rank = [](const Symbol& s) {
-    return std::tuple(s.local, s.name.find_first_not_of('_'), s.name.size(), s.name);
-  };
-  std::ranges::sort(symbols, [&](const Symbol& a, const Symbol& b) {
-    return a.start != b.start ? a.start < b.start : rank(a) < rank(b);
-  });
-  const auto aliases = std::ranges::unique(symbols, {}, &Symbol::start);
-  symbols.erase(aliases.begin(), aliases.end());
-}
-
-const Symbol* SymbolAtOrBefore(const std::vector<Symbol>& sorted, uint64_t address) {
-  const auto after = std::ranges::upper_bound(sorted, address, {}, &Symbol::start);
-  return after == sorted.begin() ? nullptr : &after[-1];
-}
-
-SymbolTable::SymbolTable(std::initializer_list<const ElfFile*> files) {
-  for (const ElfFile* elf : files) {
-    if (elf == nullptr) continue;
-    for (const ElfSection& section : elf->sections()) {
-      const uint32_t type = section.header.sh_type;
-      if (type == SHT_SYMTAB || type == SHT_DYNSYM) Add(*elf, section);
-    }
-  }
-  SortAndDropAliases(sized_);
-  SortAndDropAliases(labels_);
-}
-
-void SymbolTable::Add(const ElfFile& elf, const ElfSection& table) {
+void AddCodeSymbols(const ElfFile& elf, const ElfSection& table, std::vector<Symbol>& symbols) {
   Elf_Data* data = elf_getdata(table.handle, nullptr);
   GElf_Sym symbol;
   for (int i = 1; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
@@ -49,12 +21,54 @@ void SymbolTable::Add(const ElfFile& elf, const ElfSection& table) {
     // Arm marks the start of code and of data with $x and $d.
     if (name.empty() || name.starts_with('$') || name.starts_with(".L")) continue;
     const bool sized = symbol.st_size > 0;
-    (sized ? sized_ : labels_)
-        .push_back({.start = symbol.st_value,
-                    .end = sized ? symbol.st_value + symbol.st_size : section.end(),
-                    .name = name,
-                    .local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL});
+    symbols.push_back({.start = symbol.st_value,
+                       .end = sized ? symbol.st_value + symbol.st_size : section.end(),
+                       .name = name,
+                       .local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
+                       .sized = sized});
   }
+}
+
+}  // namespace
+
+std::vector<Symbol> ReadCodeSymbols(std::initializer_list<const ElfFile*> files) {
+  std::vector<Symbol> symbols;
+  for (const ElfFile* elf : files) {
+    if (elf == nullptr) continue;
+    for (const ElfSection& section : elf->sections()) {
+      const uint32_t type = section.header.sh_type;
+      if (type == SHT_SYMTAB || type == SHT_DYNSYM) AddCodeSymbols(*elf, section, symbols);
+    }
+  }
+  return symbols;
+}
+
+bool IsBetterName(const Symbol& a, const Symbol& b) {
+  // malloc, and not __libc_malloc or __GI___libc_malloc.
+  const auto rank = [](const Symbol& s) {
+    return std::tuple(s.local, s.name.find_first_not_of('_'), s.name.size(), s.name);
+  };
+  return rank(a) < rank(b);
+}
+
+void SortAndDropAliases(std::vector<Symbol>& symbols) {
+  std::ranges::sort(symbols, [](const Symbol& a, const Symbol& b) {
+    return a.start != b.start ? a.start < b.start : IsBetterName(a, b);
+  });
+  const auto aliases = std::ranges::unique(symbols, {}, &Symbol::start);
+  symbols.erase(aliases.begin(), aliases.end());
+}
+
+const Symbol* SymbolAtOrBefore(const std::vector<Symbol>& sorted, uint64_t address) {
+  const auto after = std::ranges::upper_bound(sorted, address, {}, &Symbol::start);
+  return after == sorted.begin() ? nullptr : &after[-1];
+}
+
+SymbolTable::SymbolTable(std::initializer_list<const ElfFile*> files) {
+  for (const Symbol& symbol : ReadCodeSymbols(files))
+    (symbol.sized ? sized_ : labels_).push_back(symbol);
+  SortAndDropAliases(sized_);
+  SortAndDropAliases(labels_);
 }
 
 const Symbol* SymbolTable::Find(uint64_t address) const {

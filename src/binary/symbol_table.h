@@ -13,7 +13,14 @@ struct Symbol {
   uint64_t end = 0;
   std::string_view name;  // without a version suffix
   bool local = false;
+  bool sized = true;  // if not, `end` is that of its section
 };
+
+// All code symbols in the .symtab and .dynsym of the files that are not null, in no order.
+std::vector<Symbol> ReadCodeSymbols(std::initializer_list<const ElfFile*> files);
+
+// Of two names for one address, whether people know the first better.
+bool IsBetterName(const Symbol& a, const Symbol& b);
 
 // Code symbols by address. The names point into the files, which must outlive the table.
 class SymbolTable {
@@ -30,10 +37,8 @@ class SymbolTable {
   const std::vector<Symbol>& functions() const { return sized_; }
 
  private:
-  void Add(const ElfFile& elf, const ElfSection& table);
-
   std::vector<Symbol> sized_;
-  std::vector<Symbol> labels_;  // `end` is that of their section
+  std::vector<Symbol> labels_;
 };
 
 // Sorts by address, and keeps of several names for one address that which people know best.

@@ -1,0 +1,9 @@
+#include "patch/planner.h"
+
+namespace weft {
+
+Result<std::unique_ptr<Planner>> Planner::Open(std::shared_ptr<const Binary> /*binary*/) {
+  return Failure("weft cannot patch AArch64 code; it can still be sampled, with --sample");
+}
+
+}  // namespace weft

@@ -1,0 +1,90 @@
+#include "patch/code_map.h"
+
+#include <algorithm>
+
+namespace weft {
+
+std::vector<CodeSection> FindCodeSections(const ElfFile& elf) {
+  constexpr uint64_t kCodeFlags = SHF_ALLOC | SHF_EXECINSTR;
+  constexpr uint64_t kHighestAddress = uint64_t{1} << 56;
+  std::vector<CodeSection> found;
+  for (const ElfSection& section : elf.sections()) {
+    const GElf_Shdr& header = section.header;
+    if ((header.sh_flags & kCodeFlags) != kCodeFlags || section.IsPlt() ||
+        header.sh_addr > kHighestAddress || elf.OffsetOf(header.sh_addr) != header.sh_offset) {
+      continue;
+    }
+    const std::string_view bytes = elf.RawContents(section);
+    if (!bytes.empty()) found.push_back({header.sh_addr, bytes});
+  }
+  std::ranges::sort(found, {}, &CodeSection::start);
+  std::vector<CodeSection> sections;
+  for (const CodeSection& section : found) {
+    if (sections.empty() || sections.back().end() <= section.start) sections.push_back(section);
+  }
+  return sections;
+}
+
+CodeMap::CodeMap(const ElfFile& elf)
+    : elf_(elf), frame_(ReadEhFrame(elf)), sections_(FindCodeSections(elf)) {
+  if (sections_.empty()) return;
+  start_ = sections_.front().start;
+  end_ = sections_.back().end();
+  std::vector<Fragment> described;
+  described.reserve(frame_.entries.size());
+  for (uint32_t i = 0; i < frame_.entries.size(); ++i) {
+    described.push_back({frame_.entries[i].start, frame_.entries[i].end, i});
+  }
+  // They are nearly in order, which suits a merge sort.
+  std::ranges::stable_sort(described, {}, &Fragment::start);
+  fragments_.reserve(2 * described.size() + sections_.size());
+  for (const CodeSection& section : sections_) {
+    AddFragments(section,
+                 {std::ranges::lower_bound(described, section.start, {}, &Fragment::start),
+                  std::ranges::lower_bound(described, section.end(), {}, &Fragment::start)});
+  }
+  IndexFragments();
+}
+
+void CodeMap::AddFragments(const CodeSection& section, std::span<const Fragment> described) {
+  uint64_t covered = section.start;
+  for (const Fragment& fragment : described) {
+    if (fragment.end > section.end()) continue;
+    if (fragment.start < covered) {
+      fragments_.back().overlapped = true;
+      fragments_.back().end = covered = std::max(covered, fragment.end);
+      continue;
+    }
+    if (fragment.start > covered) fragments_.push_back({covered, fragment.start});
+    fragments_.push_back(fragment);
+    covered = fragment.end;
+  }
+  if (covered < section.end()) fragments_.push_back({covered, section.end()});
+}
+
+void CodeMap::IndexFragments() {
+  while ((end_ - start_) >> bucket_bits_ > 2 * fragments_.size()) ++bucket_bits_;
+  uint32_t fragment = 0;
+  for (uint64_t address = start_; address < end_; address += uint64_t{1} << bucket_bits_) {
+    while (fragments_[fragment].end <= address) ++fragment;
+    buckets_.push_back(fragment);
+  }
+  buckets_.push_back(fragments_.size() - 1);
+}
+
+uint32_t CodeMap::FragmentAt(uint64_t address) const {
+  if (address - start_ >= end_ - start_) return kNoIndex;
+  const uint64_t bucket = (address - start_) >> bucket_bits_;
+  const auto found = std::ranges::upper_bound(fragments_.begin() + buckets_[bucket],
+                                              fragments_.begin() + buckets_[bucket + 1], address,
+                                              {}, &Fragment::end);
+  return found->Contains(address) ? found - fragments_.begin() : kNoIndex;
+}
+
+std::string_view CodeMap::BytesFrom(uint64_t address) const {
+  const auto section = std::ranges::upper_bound(sections_, address, {}, &CodeSection::end);
+  if (section == sections_.end() || address < section->start) return {};
+  return section->bytes.substr(address - section->start);
+}
+
+}  // namespace weft

@@ -1,0 +1,50 @@
+// A plan's code and unwind tables, with the places in them that depend on where they are put.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "patch/patch_plan.h"
+
+namespace weft {
+
+// The stub file starts with its headers, and the addresses of the runtime's two entries.
+inline constexpr uint32_t kEventEntryOffset = 0xb0;
+inline constexpr uint32_t kHookEntryOffset = 0xb8;
+inline constexpr uint32_t kStubCodeOffset = 0xc0;
+
+// Everything is written as if the module and the stubs were both at address zero, and the first
+// function had the number zero.
+struct StubImage {
+  struct Write {
+    uint64_t address = 0;
+    uint32_t offset = 0;  // in `before` and `after`
+    uint32_t size = 0;
+    uint32_t distance_end = 0;  // of a 32-bit distance to the stubs among these bytes, if not zero
+  };
+
+  struct UnwindEntry {
+    uint32_t code_offset = 0;
+    uint32_t frame_offset = 0;
+  };
+
+  uint16_t machine = 0;
+  std::string code = std::string(kStubCodeOffset, '\0');
+  std::vector<uint32_t> code_distances;  // of 32 bits, to the module
+  std::vector<uint32_t> code_addresses;  // of 64 bits, in the module
+  std::vector<uint32_t> site_ids;
+
+  std::string frames;  // .eh_frame, with each entry's start left to be filled in
+  std::vector<uint32_t> frame_addresses;
+  std::vector<UnwindEntry> unwind_entries;
+
+  std::vector<Write> writes;
+  std::string before;
+  std::string after;
+};
+
+uint64_t StubFileSize(const StubImage& image);
+LinkedPatch LinkStubImage(const StubImage& image, const Placement& placement);
+
+}  // namespace weft

@@ -1,0 +1,160 @@
+#include "patch/x86_64/body_reader.h"
+
+#include <algorithm>
+
+#include "patch/reasons.h"
+#include "patch/x86_64/indirect_jumps.h"
+#include "patch/x86_64/pins.h"
+
+namespace weft {
+namespace {
+
+void Reset(Body& body, uint64_t address) {
+  Body fresh{.parts = std::move(body.parts),
+             .nodes = std::move(body.nodes),
+             .rows = std::move(body.rows),
+             .address = address};
+  fresh.parts.clear();
+  fresh.nodes.clear();
+  fresh.rows.clear();
+  body = std::move(fresh);
+}
+
+void GiveUp(Body& body, std::string_view reason) {
+  body.Refuse(reason);
+  body.patchable = false;
+}
+
+// The filler that follows a fragment is spare, if the fragment does not run on into it.
+void AddPadding(const CodeMap& map, uint32_t fragment, Body& body) {
+  constexpr uint64_t kMostPadding = 16;
+  const uint64_t start = map.fragments()[fragment].end;
+  if (body.nodes.back().FallsThrough() || fragment + 1 == map.fragments().size()) return;
+  const Fragment& gap = map.fragments()[fragment + 1];
+  if (gap.has_entry() || gap.start != start) return;
+  Instruction filler;
+  for (uint64_t at = start; at < std::min(gap.end, start + kMostPadding); at = filler.end()) {
+    if (!Decode(map.BytesFrom(at), at, filler) || !filler.is_filler || filler.end() > gap.end)
+      break;
+    body.nodes.push_back({filler});
+  }
+}
+
+void AddPart(const CodeMap& map, uint32_t fragment, Body& body) {
+  const Fragment& range = map.fragments()[fragment];
+  body.parts.push_back({range, map.BytesFrom(range.start)});
+  const bool decoded = ForEachInstruction(map, range, [&](const Instruction& instruction) {
+    static_cast<Instruction&>(body.nodes.emplace_back()) = instruction;
+  });
+  if (!range.has_entry()) body.Refuse(reason::kNoUnwindTables);
+  if (!decoded) return GiveUp(body, reason::kUndecodable);
+  if (range.overlapped) return GiveUp(body, reason::kSharesCode);
+  if (range.has_entry()) AddPadding(map, fragment, body);
+}
+
+void ReadFrames(const CodeMap& map, Body& body) {
+  for (const Body::Part& part : body.parts) {
+    if (!part.range.has_entry()) return;
+    const FrameEntry& entry = map.frame().entries[part.range.entry];
+    if (map.frame().commons[entry.common].signal_frame) GiveUp(body, reason::kNotCalled);
+    if (!ReadFrameRows(map.frame(), entry, entry.end, body.rows)) {
+      body.Refuse(reason::kNoUnwindTables);
+    }
+  }
+  size_t row = 0;
+  for (Node& node : body.nodes) {
+    while (row + 1 < body.rows.size() && body.rows[row + 1].address <= node.address) ++row;
+    node.frameless = IsFrameless(body.rows[row].shape);
+  }
+}
+
+// A jump to the first byte is a new call if it runs a prologue again, and otherwise a loop.
+bool IsSelfTailCall(const Body& body, uint32_t jump) {
+  const Node& node = body.nodes[jump];
+  return node.target == body.address && node.frameless &&
+         (body.nodes[body.entry].address != body.address || body.FollowsEpilogue(jump));
+}
+
+void LinkJumps(Body& body) {
+  for (uint32_t i = 0; i < body.nodes.size(); ++i) {
+    Node& node = body.nodes[i];
+    if (node.flow == Flow::kIndirectJump) body.indirect_jumps.push_back(i);
+    if (!node.IsDirectJump() || body.PartAt(node.target) == nullptr || IsSelfTailCall(body, i)) {
+      continue;
+    }
+    node.target_node = body.NodeAt(node.target);
+    if (node.target_node == kNoIndex) {
+      GiveUp(body, reason::kUndecodable);
+      continue;
+    }
+    node.next_source = std::exchange(body.nodes[node.target_node].first_source, i);
+  }
+}
+
+// A part that ends in a call is taken to call what never returns.
+bool RunsOffItsEnd(const Body& body, const Fragment& range) {
+  auto last = std::ranges::lower_bound(body.nodes, range.end, {}, &Node::address) - 1;
+  while (last->is_filler && last->address > range.start && last->first_source == kNoIndex) --last;
+  return last->FallsThrough() && !last->IsCall();
+}
+
+void MarkJumpOut(const CodeMap& map, const std::vector<uint32_t>& intruders, Node& jump,
+                 Body& body) {
+  if (std::ranges::find(intruders, map.FragmentAt(jump.target)) != intruders.end()) {
+    body.Refuse(reason::kSharesCode);
+  } else if (jump.frameless) {
+    jump.is_exit = true;
+  } else {
+    // Compilers leave the label of unreachable code at the very end.
+    const Body::Part* part = body.PartAt(jump.target - 1);
+    if (part == nullptr || part->range.end != jump.target) body.Refuse(reason::kSharesCode);
+  }
+}
+
+void MarkDirectExits(const CodeMap& map, const std::vector<uint32_t>& intruders, Body& body) {
+  for (Node& node : body.nodes) {
+    if (node.uses_gs) body.Refuse(reason::kUsesGs);
+    if (node.flow == Flow::kNext) continue;
+    if (node.flow == Flow::kReturn) node.is_exit = true;
+    if ((node.flow == Flow::kReturn && !node.frameless) || node.flow == Flow::kUnusual) {
+      body.Refuse(reason::kOddStack);
+    }
+    if (node.IsDirectJump() && node.target_node == kNoIndex)
+      MarkJumpOut(map, intruders, node, body);
+  }
+  for (const Body::Part& part : body.parts) {
+    if (RunsOffItsEnd(body, part.range)) body.Refuse(reason::kSharesCode);
+  }
+}
+
+}  // namespace
+
+void DecodeBody(Layout& layout, uint32_t head, Body& body) {
+  Reset(body, layout.map().fragments()[head].start);
+  for (const uint32_t fragment : layout.PartsOf(head)) AddPart(layout.map(), fragment, body);
+}
+
+void AnalyseBody(Layout& layout, uint32_t head, Body& body) {
+  if (!body.patchable) return;
+  const CodeMap& map = layout.map();
+  ReadFrames(map, body);
+  body.entry = body.NodeAt(body.address);
+  if (!body.nodes[body.entry].frameless || body.address == map.elf().header().e_entry) {
+    body.Refuse(reason::kNotCalled);
+  }
+  if (body.nodes[body.entry].is_branch_mark && body.Adjoins(body.entry + 1)) ++body.entry;
+  LinkJumps(body);
+  const std::vector<uint32_t> intruders = PinNodes(layout, head, body);
+  MarkDirectExits(map, intruders, body);
+  const bool targets_known = ClassifyIndirectJumps(body);
+  if (!targets_known) body.Refuse(reason::kUnknownJump);
+  if (!targets_known || !body.parts.front().range.has_entry()) body.PinEverything();
+}
+
+void DecodeFragment(const CodeMap& map, uint32_t fragment, Body& body) {
+  Reset(body, map.fragments()[fragment].start);
+  AddPart(map, fragment, body);
+  LinkJumps(body);
+}
+
+}  // namespace weft

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "patch/x86_64/body.h"
+#include "patch/x86_64/layout.h"
+
+namespace weft {
+
+// Decodes the parts of the function with this head. `body` is reused for its memory.
+void DecodeBody(Layout& layout, uint32_t head, Body& body);
+
+// Then finds its jumps, its pins and its exits, or why it cannot be traced.
+void AnalyseBody(Layout& layout, uint32_t head, Body& body);
+
+// For a look at one fragment alone: decodes it, and links its direct jumps and nothing else.
+void DecodeFragment(const CodeMap& map, uint32_t fragment, Body& body);
+
+}  // namespace weft

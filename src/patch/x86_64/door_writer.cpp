@@ -1,0 +1,118 @@
+#include "patch/x86_64/door_writer.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace weft {
+namespace {
+
+constexpr char kUnreachable = '\xcc';
+constexpr char kIgnoredPrefix = '\x2e';
+
+class DoorWriter {
+ public:
+  DoorWriter(const Body& body, const std::vector<Fate>& fates,
+             const std::vector<StubLabels>& labels, StubImage& image)
+      : body_(body), fates_(fates), labels_(labels), image_(image) {
+    for (uint32_t i = 0; i < fates.size(); ++i) {
+      if (fates[i].door == Door::kHop) {
+        islands_.emplace_back(body.nodes[i].address + kHopSize + fates[i].hop, labels[i].door);
+      }
+    }
+    std::ranges::sort(islands_, std::greater());
+  }
+
+  void Run() {
+    for (uint32_t i = 0; i < fates_.size(); ++i) {
+      const uint32_t target = body_.nodes[i].target_node;
+      if (fates_[i].moved) {
+        i = WriteRun(i);
+      } else if (target != kNoIndex && fates_[target].moved && !fates_[target].in_call &&
+                 !body_.nodes[i].IsShortJump() && body_.nodes[i].flow != Flow::kOddBranch) {
+        Begin(i);
+        image_.after.append(body_.BytesOf(i));
+        PointAt(body_.nodes[i].size, labels_[target].inside);
+      }
+    }
+  }
+
+ private:
+  void Begin(uint32_t node) {
+    image_.writes.push_back({.address = body_.nodes[node].address,
+                             .offset = static_cast<uint32_t>(image_.before.size())});
+    Extend(node);
+  }
+
+  void Extend(uint32_t node) {
+    image_.before.append(body_.BytesOf(node));
+    image_.writes.back().size += body_.nodes[node].size;
+  }
+
+  char& ByteOfWrite(uint32_t offset) { return image_.after[image_.writes.back().offset + offset]; }
+
+  void PointAt(uint32_t instruction_end, uint32_t stub_offset) {
+    StubImage::Write& write = image_.writes.back();
+    write.distance_end = instruction_end;
+    const uint32_t distance = stub_offset - write.address - instruction_end;
+    std::memcpy(&ByteOfWrite(instruction_end - sizeof distance), &distance, sizeof distance);
+  }
+
+  void WriteJump(uint32_t stub_offset) {
+    ByteOfWrite(0) = '\xe9';
+    PointAt(kJumpSize, stub_offset);
+  }
+
+  // Each island in the latest write starts one of its own, as a write holds one distance.
+  void WriteIslands() {
+    for (; !islands_.empty(); islands_.pop_back()) {
+      const auto [address, stub_offset] = islands_.back();
+      StubImage::Write& write = image_.writes.back();
+      if (address - write.address >= write.size) return;
+      if (const uint32_t kept = address - write.address; kept != 0) {
+        const StubImage::Write rest = {address, write.offset + kept, write.size - kept};
+        write.size = kept;
+        image_.writes.push_back(rest);
+      }
+      WriteJump(stub_offset);
+    }
+  }
+
+  // Overwrites the moved nodes up to the next door, and returns the last of them.
+  uint32_t WriteRun(uint32_t first) {
+    Begin(first);
+    uint32_t last = first;
+    while (body_.Adjoins(last + 1) && fates_[last + 1].moved &&
+           fates_[last + 1].door == Door::kNone) {
+      Extend(++last);
+    }
+    const uint32_t size = image_.writes.back().size;
+    const Fate& fate = fates_[first];
+    image_.after.append(size, fate.door == Door::kCall ? kIgnoredPrefix : kUnreachable);
+    switch (fate.door) {
+      case Door::kNone: break;
+      case Door::kJump: WriteJump(labels_[first].door); break;
+      case Door::kHop:
+        ByteOfWrite(0) = '\xeb';
+        ByteOfWrite(1) = static_cast<char>(fate.hop);
+        break;
+      case Door::kCall: ByteOfWrite(size - kJumpSize) = '\xe8'; PointAt(size, labels_[first].door);
+    }
+    WriteIslands();
+    return last;
+  }
+
+  const Body& body_;
+  const std::vector<Fate>& fates_;
+  const std::vector<StubLabels>& labels_;
+  StubImage& image_;
+  std::vector<std::pair<uint64_t, uint32_t>> islands_;  // with their stubs; the lowest is last
+};
+
+}  // namespace
+
+void WriteDoors(const Body& body, const std::vector<Fate>& fates,
+                const std::vector<StubLabels>& labels, StubImage& image) {
+  DoorWriter(body, fates, labels, image).Run();
+}
+
+}  // namespace weft

@@ -1,0 +1,53 @@
+#include "patch/x86_64/function_list.h"
+
+#include <algorithm>
+
+namespace weft {
+namespace {
+
+bool ComesFirst(const Symbol& a, const Symbol& b) {
+  if (a.start != b.start) return a.start < b.start;
+  return a.sized != b.sized ? a.sized : IsBetterName(a, b);
+}
+
+// `symbols` are sorted, and those of the fragment.
+void AddFunctions(const Fragment& range, const std::vector<Symbol>& symbols,
+                  std::vector<ModuleFunction>& functions) {
+  // A signal trampoline's entry starts a byte before its code.
+  const bool starts_early = !symbols.empty() && symbols.front().start == range.start + 1;
+  if (range.has_entry() && !starts_early) {
+    functions.push_back({.address = range.start, .size = range.end - range.start});
+  }
+  for (const Symbol& symbol : symbols) {
+    if (functions.empty() || functions.back().address != symbol.start) {
+      if (!symbol.sized) continue;
+      functions.push_back({.address = symbol.start, .size = symbol.end - symbol.start});
+    }
+    std::vector<std::string_view>& names = functions.back().symbols;
+    const bool is_empty_part = !symbol.sized && symbol.name.ends_with(".cold");
+    if (!is_empty_part && (names.empty() || names.back() != symbol.name)) {
+      names.push_back(symbol.name);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<ModuleFunction> ListFunctions(Layout& layout) {
+  const CodeMap& map = layout.map();
+  std::vector<ModuleFunction> functions;
+  functions.reserve(map.frame().entries.size());
+  std::vector<Symbol> symbols;
+  for (uint32_t i = 0; i < map.fragments().size(); ++i) {
+    if (layout.HeadOf(i) != i) continue;
+    symbols.assign(layout.SymbolsIn(i).begin(), layout.SymbolsIn(i).end());
+    std::ranges::sort(symbols, ComesFirst);
+    AddFunctions(map.fragments()[i], symbols, functions);
+  }
+  for (ModuleFunction& function : functions) {
+    function.offset = map.elf().OffsetOf(function.address).value_or(0);
+  }
+  return functions;
+}
+
+}  // namespace weft

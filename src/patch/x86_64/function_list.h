@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "patch/planner.h"
+#include "patch/x86_64/layout.h"
+
+namespace weft {
+
+// As Planner::functions: each head that has an unwind entry, and each other symbol with a size.
+std::vector<ModuleFunction> ListFunctions(Layout& layout);
+
+}  // namespace weft

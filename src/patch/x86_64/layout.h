@@ -1,0 +1,67 @@
+// Groups a module's fragments into functions.
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "binary/frame_rows.h"
+#include "binary/relocations.h"
+#include "binary/symbol_table.h"
+#include "patch/code_map.h"
+#include "patch/x86_64/references.h"
+
+namespace weft {
+
+// Whether the return address is on top of the stack, as it is when a function starts and ends.
+inline bool IsFrameless(const FrameShape& shape) {
+  constexpr uint32_t kDwarfRsp = 7;
+  return shape.cfa_register == kDwarfRsp && shape.cfa_offset == 8 && shape.return_offset == -8;
+}
+
+// A function is known by its head, the fragment that holds its entry.
+class Layout {
+ public:
+  using Parts = absl::InlinedVector<uint32_t, 2>;
+
+  Layout(const CodeMap& map, const std::vector<Symbol>& symbols);
+
+  const CodeMap& map() const { return map_; }
+  References& references() { return references_; }
+
+  // Each is worked out when first asked for.
+  uint32_t HeadOf(uint32_t fragment);
+  Parts PartsOf(uint32_t head);  // in order of address, with the head
+
+  // In no order.
+  std::span<const Symbol> SymbolsIn(uint32_t fragment) const {
+    return {symbols_.data() + first_symbol_[fragment],
+            symbols_.data() + first_symbol_[fragment + 1]};
+  }
+
+  std::span<const StoredPointer> PointersTo(uint64_t start, uint64_t end) const;
+
+ private:
+  enum class Naming : uint8_t { kNone, kCold, kFunction };
+
+  Naming NamingOf(uint32_t fragment) const;
+  uint32_t DescribedBefore(uint32_t fragment) const;
+  bool AreNeighbours(uint32_t first, uint32_t second) const;
+  bool JumpsInto(uint32_t source, uint32_t fragment, uint64_t lowest_target);
+  uint32_t SoleSourceOfJumps(uint32_t fragment);
+  bool IsFramelessPartOf(uint32_t fragment, uint32_t parent);
+  uint32_t FindParent(uint32_t fragment);
+  uint32_t ParentOf(uint32_t fragment);
+
+  const CodeMap& map_;
+  References references_;
+  std::vector<StoredPointer> pointers_;
+  std::vector<Symbol> symbols_;  // by fragment
+  std::vector<uint32_t> first_symbol_;
+  std::vector<uint32_t> fragment_of_entry_;
+  std::vector<uint32_t> parents_;  // a head's is itself; kNoIndex until it is known
+};
+
+}  // namespace weft

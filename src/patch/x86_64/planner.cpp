@@ -1,0 +1,149 @@
+#include "patch/planner.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "patch/reasons.h"
+#include "patch/x86_64/body_reader.h"
+#include "patch/x86_64/function_list.h"
+#include "patch/x86_64/function_plan.h"
+#include "patch/x86_64/obstacles.h"
+#include "patch/x86_64/system_calls.h"
+
+namespace weft {
+namespace {
+
+class FinishedPlan final : public PatchPlan {
+ public:
+  explicit FinishedPlan(PlanContents contents) : contents_(std::move(contents)) {
+    std::ranges::stable_sort(contents_.image.writes, {}, &StubImage::Write::address);
+    std::ranges::sort(contents_.refused_functions, {}, &Refusal::index);
+  }
+
+  const std::vector<Refusal>& refused_functions() const override {
+    return contents_.refused_functions;
+  }
+  const std::vector<Refusal>& refused_import_calls() const override {
+    return contents_.refused_import_calls;
+  }
+  const std::vector<Hook>& refused_hooks() const override { return contents_.refused_hooks; }
+  uint64_t stub_size() const override { return StubFileSize(contents_.image); }
+  LinkedPatch Link(const Placement& placement) const override {
+    return LinkStubImage(contents_.image, placement);
+  }
+
+ private:
+  PlanContents contents_;
+};
+
+class X86Planner final : public Planner {
+ public:
+  X86Planner(std::shared_ptr<const Binary> binary, std::unique_ptr<ElfFile> elf)
+      : binary_(std::move(binary)), elf_(std::move(elf)) {}
+
+  const std::vector<ModuleFunction>& functions() override {
+    if (!functions_) functions_ = ListFunctions(layout());
+    return *functions_;
+  }
+
+  const std::vector<std::string_view>& imports() override {
+    if (!imports_) imports_.emplace(*elf_);
+    return imports_->symbols();
+  }
+
+  std::vector<uint64_t> FindSystemCalls(std::span<const uint32_t> numbers) override {
+    return FindSystemCallsIn(map(), numbers);
+  }
+
+  std::shared_ptr<const PatchPlan> Plan(const PatchRequest& request) override {
+    PlanContents plan{.image = {.machine = EM_X86_64}};
+    Requests requests;
+    AddFunctions(request.functions, requests, plan);
+    AddHooks(request.hooks, requests, plan);
+    if (request.imports.empty()) {
+      for (const auto& [head, wanted] : requests) {
+        DecodeBody(layout(), head, body_);
+        AnalyseBody(layout(), head, body_);
+        PlanFunction(body_, wanted, plan);
+      }
+    } else {
+      PlanWithImports(request.imports, requests, plan);
+    }
+    return std::make_shared<FinishedPlan>(std::move(plan));
+  }
+
+ private:
+  using Requests = std::map<uint32_t, FunctionRequest>;  // by head
+
+  const CodeMap& map() {
+    if (!map_) map_.emplace(*elf_);
+    return *map_;
+  }
+
+  Layout& layout() {
+    if (layout_) return *layout_;
+    if (elf_->FindSection(".symtab") == nullptr) debug_ = binary_->OpenDebugFile(*elf_);
+    if (!debug_) debug_ = OpenMiniDebugInfo(*elf_);
+    return layout_.emplace(map(), ReadCodeSymbols({elf_.get(), debug_.get()}));
+  }
+
+  void AddFunctions(const std::vector<uint32_t>& indexes, Requests& requests, PlanContents& plan) {
+    for (const uint32_t index : indexes) {
+      const uint64_t address = functions().at(index).address;
+      const uint32_t head = map().FragmentAt(address);
+      const Fragment& range = map().fragments()[head];
+      if (range.has_entry() && range.start == address) {
+        requests[head].function = index;
+      } else {
+        plan.RefuseFunction(index,
+                            range.has_entry() ? reason::kSharesCode : reason::kNoUnwindTables);
+      }
+    }
+  }
+
+  void AddHooks(const std::vector<Hook>& hooks, Requests& requests, PlanContents& plan) {
+    for (const Hook& hook : hooks) {
+      const uint32_t fragment = map().FragmentAt(hook.address);
+      (fragment == kNoIndex ? plan.refused_hooks : requests[layout().HeadOf(fragment)].hooks)
+          .push_back(hook);
+    }
+  }
+
+  void PlanWithImports(const std::vector<uint32_t>& indexes, Requests& requests,
+                       PlanContents& plan) {
+    std::vector<bool> wanted(imports().size());
+    for (const uint32_t index : indexes) wanted.at(index) = true;
+    for (uint32_t head = 0; head < map().fragments().size(); ++head) {
+      if (layout().HeadOf(head) != head) continue;
+      DecodeBody(layout(), head, body_);
+      const bool uses_imports = imports_->IsMentioned(body_, wanted);
+      if (!uses_imports && !requests.contains(head)) continue;
+      AnalyseBody(layout(), head, body_);
+      FunctionRequest& request = requests[head];
+      request.first_import = functions().size();
+      if (uses_imports) request.imports = imports_->FindUses(body_, wanted);
+      PlanFunction(body_, request, plan);
+    }
+  }
+
+  const std::shared_ptr<const Binary> binary_;
+  const std::unique_ptr<ElfFile> elf_;
+  std::unique_ptr<ElfFile> debug_;
+  std::optional<CodeMap> map_;
+  std::optional<Layout> layout_;
+  std::optional<std::vector<ModuleFunction>> functions_;
+  std::optional<Imports> imports_;
+  Body body_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Planner>> Planner::Open(std::shared_ptr<const Binary> binary) {
+  std::unique_ptr<ElfFile> elf = binary->OpenElf();
+  if (!elf) return Failure("it is not an ELF file; name a compiled program or library");
+  WEFT_TRY(CheckPatchable(*elf));
+  return std::make_unique<X86Planner>(std::move(binary), std::move(elf));
+}
+
+}  // namespace weft

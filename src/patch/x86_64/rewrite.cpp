@@ -1,0 +1,124 @@
+#include "patch/x86_64/rewrite.h"
+
+#include <algorithm>
+
+namespace weft {
+
+bool Rewrite::MoveWithSources(uint32_t node) {
+  std::vector<uint32_t> roots = {node};
+  for (uint32_t source = body_.nodes[node].first_source; source != kNoIndex;
+       source = body_.nodes[source].next_source) {
+    if (body_.nodes[source].IsShortJump() || !CanMove(source)) roots.push_back(source);
+  }
+  const bool has_sources = body_.nodes[node].first_source != kNoIndex;
+  if (has_sources && fates_[node].in_call) return false;
+  return MoveAll(roots, /*allow_call=*/!has_sources);
+}
+
+// When a short jump turns out not to be movable, the next attempt leaves its target a door.
+bool Rewrite::MoveAll(const std::vector<uint32_t>& roots, bool allow_call) {
+  constexpr size_t kMostAttempts = 16;
+  for (const bool allow_hops : {false, true}) {
+    for (stuck_.clear(); stuck_.size() < kMostAttempts;) {
+      undo_.clear();
+      kept_islands_ = islands_.size();
+      const uint32_t failed = Attempt(roots, allow_call, allow_hops);
+      if (failed == kNoIndex) return true;
+      Undo();
+      if (std::ranges::count(roots, failed) != 0) break;
+      stuck_.push_back(failed);
+    }
+  }
+  return false;
+}
+
+// Returns the node that could not be moved, if any.
+uint32_t Rewrite::Attempt(const std::vector<uint32_t>& roots, bool allow_call, bool allow_hops) {
+  pending_.assign(roots.rbegin(), roots.rend());
+  while (!pending_.empty()) {
+    const uint32_t node = pending_.back();
+    pending_.pop_back();
+    if (fates_[node].moved) continue;
+    if (const std::optional<Window> window = BestWindow(node, node, Door::kJump)) {
+      Apply(*window);
+    } else if (!(allow_call && MoveUnderCall(node)) && !(allow_hops && MoveByHop(node))) {
+      return node;
+    }
+  }
+  return kNoIndex;
+}
+
+bool Rewrite::MoveUnderCall(uint32_t node) {
+  constexpr uint64_t kLongestInstruction = 15;
+  const std::vector<Node>& nodes = body_.nodes;
+  uint32_t last = node;
+  for (; !nodes[last].IsCall(); ++last) {
+    if (!CanGoUnderCall(last) || !IsOnlyFallenInto(last + 1) ||
+        nodes[last].end() - nodes[node].address > kLongestInstruction) {
+      return false;
+    }
+  }
+  if (!CanGoUnderCall(last)) return false;
+  uint32_t first = node;
+  for (; nodes[last].end() - nodes[first].address < kJumpSize; --first) {
+    if (!IsOnlyFallenInto(first) || !CanGoUnderCall(first - 1)) return false;
+  }
+  if (nodes[last].end() - nodes[first].address > kLongestInstruction) return false;
+  for (uint32_t i = first; i <= last; ++i) {
+    Set(i, {.moved = true, .in_call = true, .door = i == first ? Door::kCall : Door::kNone});
+  }
+  return true;
+}
+
+// The island must unwind as the hop does, as a signal can find a thread there.
+bool Rewrite::MoveByHop(uint32_t node) {
+  const std::optional<Window> window = BestWindow(node, node, Door::kHop);
+  if (!window) return false;
+  Apply(*window);
+  const uint64_t hop = body_.nodes[window->first].address;
+  const FrameShape* shape = body_.ShapeAt(hop);
+  if (shape == nullptr) return false;
+
+  std::optional<Window> best;
+  int best_distance = 0;
+  for (int distance = INT8_MIN; distance <= INT8_MAX; ++distance) {
+    const uint64_t island = hop + kHopSize + distance;
+    const FrameShape* there = body_.ShapeAt(island);
+    if (there == nullptr || *there != *shape) continue;
+    const std::optional<Window> host = WindowForIsland(island);
+    if (!host || (host->first <= window->first && window->first <= host->last)) continue;
+    if (!best || host->cost < best->cost) {
+      best = host;
+      best_distance = distance;
+    }
+  }
+  if (!best) return false;
+  Apply(*best);
+  islands_.push_back(hop + kHopSize + best_distance);
+  Set(window->first,
+      {.moved = true, .door = Door::kHop, .hop = static_cast<int8_t>(best_distance)});
+  return true;
+}
+
+void Rewrite::Apply(const Window& window) {
+  for (uint32_t i = window.first; i <= window.last; ++i) {
+    const Door door = i == window.first ? window.door : Door::kNone;
+    Set(i, {.moved = true, .door = door});
+    if (door != Door::kNone) continue;
+    for (uint32_t source = body_.nodes[i].first_source; source != kNoIndex;
+         source = body_.nodes[source].next_source) {
+      if (body_.nodes[source].IsShortJump()) pending_.push_back(source);
+    }
+  }
+}
+
+void Rewrite::Set(uint32_t node, Fate fate) {
+  undo_.emplace_back(node, std::exchange(fates_[node], fate));
+}
+
+void Rewrite::Undo() {
+  for (; !undo_.empty(); undo_.pop_back()) fates_[undo_.back().first] = undo_.back().second;
+  islands_.resize(kept_islands_);
+}
+
+}  // namespace weft

@@ -1,0 +1,86 @@
+// Which of a function's instructions move to its stub, and how control gets there.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "patch/x86_64/body.h"
+
+namespace weft {
+
+inline constexpr uint32_t kJumpSize = 5;
+inline constexpr uint32_t kHopSize = 2;
+
+// What is written over a moved instruction that control can still come to.
+enum class Door : uint8_t {
+  kNone,
+  kJump,
+  kHop,   // a short jump to an island: spare bytes nearby that hold the jump
+  kCall,  // a call, padded with prefixes so as to end where the next original call did
+};
+
+struct Fate {
+  bool moved = false;
+  bool in_call = false;  // under a Door::kCall, which is then the only way in
+  Door door = Door::kNone;
+  int8_t hop = 0;  // from the end of the hop to its island
+};
+
+// Jumps with a 32-bit distance are pointed at the stub where they are. A short one cannot be, so
+// its target needs a door, or else it must move too.
+class Rewrite {
+ public:
+  explicit Rewrite(const Body& body) : body_(body), fates_(body.nodes.size()) {}
+
+  const std::vector<Fate>& fates() const { return fates_; }
+
+  // Each moves what else it must, or else returns false and changes nothing.
+  bool Move(uint32_t node) { return MoveAll({node}, /*allow_call=*/true); }
+
+  // So that the function's own jumps to the node pass by its door.
+  bool MoveWithSources(uint32_t node);
+
+ private:
+  // Consecutive nodes that move together.
+  struct Window {
+    uint32_t first = 0;
+    uint32_t last = 0;
+    Door door = Door::kNone;
+    uint32_t cost = 0;
+  };
+
+  bool MoveAll(const std::vector<uint32_t>& roots, bool allow_call);
+  uint32_t Attempt(const std::vector<uint32_t>& roots, bool allow_call, bool allow_hops);
+  bool MoveUnderCall(uint32_t node);
+  bool MoveByHop(uint32_t node);
+  void Apply(const Window& window);
+  void Set(uint32_t node, Fate fate);
+  void Undo();
+
+  // In rewrite_windows.cpp.
+  bool CanMove(uint32_t node) const;
+  bool CanGoUnderCall(uint32_t node) const;
+  bool IsOnlyFallenInto(uint32_t node) const;
+  bool OverlapsIsland(uint64_t address, uint32_t size) const;
+  bool IsUnderEarlierDoor(uint32_t node, uint64_t address) const;
+  std::optional<uint32_t> CostOfClosing(uint32_t node, const Window& window) const;
+  std::optional<Window> Priced(Window window) const;
+  std::optional<Window> WithDoor(Window window, uint64_t door_limit) const;
+  std::optional<Window> WithoutDoor(Window window, uint64_t door_limit) const;
+  std::optional<Window> BestWindow(uint32_t first, uint32_t last, Door door,
+                                   uint64_t door_limit = UINT64_MAX) const;
+  std::optional<Window> WindowForIsland(uint64_t address) const;
+
+  const Body& body_;
+  std::vector<Fate> fates_;
+  std::vector<uint64_t> islands_;
+
+  // Of the current attempt.
+  std::vector<uint32_t> pending_;
+  std::vector<uint32_t> stuck_;  // short jumps that were found not to be movable
+  std::vector<std::pair<uint32_t, Fate>> undo_;
+  size_t kept_islands_ = 0;
+};
+
+}  // namespace weft
