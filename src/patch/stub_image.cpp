@@ -7,7 +7,7 @@
 #include <cstring>
 #include <string_view>
 
-namespace weft {
+namespace weft::patch {
 namespace {
 
 using namespace std::string_view_literals;
@@ -121,9 +121,9 @@ LinkedPatch LinkStubImage(const StubImage& image, const Placement& placement) {
   if (image.writes.empty()) return {};
   const FileLayout at(image);
   const uint64_t to_module = placement.bias - placement.stub_address;
-  LinkedPatch patch{.stubs = std::string(at.size, '\0'),
+  LinkedPatch linked{.stubs = std::string(at.size, '\0'),
                     .eh_frame_hdr = placement.stub_address + at.index};
-  std::string& file = patch.stubs;
+  std::string& file = linked.stubs;
   image.code.copy(file.data(), image.code.size());
   StoreHeaders(image.machine, at, file);
   Store(file, kEventEntryOffset, placement.event_entry);
@@ -135,16 +135,16 @@ LinkedPatch LinkStubImage(const StubImage& image, const Placement& placement) {
   }
   StoreUnwindTables(image, at, placement.bias, file);
 
-  patch.writes.reserve(image.writes.size());
+  linked.writes.reserve(image.writes.size());
   for (const StubImage::Write& write : image.writes) {
-    CodeWrite& linked = patch.writes.emplace_back(
+    CodeWrite& placed = linked.writes.emplace_back(
         CodeWrite{write.address + placement.bias, image.before.substr(write.offset, write.size),
                   image.after.substr(write.offset, write.size)});
     if (write.distance_end != 0) {
-      AddTo<uint32_t>(linked.after, write.distance_end - sizeof(uint32_t), -to_module);
+      AddTo<uint32_t>(placed.after, write.distance_end - sizeof(uint32_t), -to_module);
     }
   }
-  return patch;
+  return linked;
 }
 
-}  // namespace weft
+}  // namespace weft::patch

@@ -7,7 +7,7 @@
 
 #include "patch/patch_plan.h"
 
-namespace weft {
+namespace weft::patch {
 
 // The stub file starts with its headers, and the addresses of the runtime's two entries.
 inline constexpr uint32_t kEventEntryOffset = 0xb0;
@@ -47,4 +47,4 @@ struct StubImage {
 uint64_t StubFileSize(const StubImage& image);
 LinkedPatch LinkStubImage(const StubImage& image, const Placement& placement);
 
-}  // namespace weft
+}  // namespace weft::patch

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace weft {
+namespace weft::patch {
 
 void Body::PinEverything() {
   for (Node& node : nodes) {
@@ -48,4 +48,4 @@ bool Body::FollowsEpilogue(uint32_t node) const {
   return false;
 }
 
-}  // namespace weft
+}  // namespace weft::patch

@@ -8,9 +8,9 @@
 #include "binary/frame_rows.h"
 #include "binary/relocations.h"
 #include "disasm/instruction.h"
-#include "patch/code_map.h"
+#include "patch/fragment_map.h"
 
-namespace weft {
+namespace weft::patch {
 
 struct Node : Instruction {
   uint32_t target_node = kNoIndex;   // of a direct jump that stays in the function
@@ -69,4 +69,4 @@ struct Body {
   bool FollowsEpilogue(uint32_t node) const;
 };
 
-}  // namespace weft
+}  // namespace weft::patch

@@ -6,7 +6,7 @@
 #include "patch/x86_64/indirect_jumps.h"
 #include "patch/x86_64/pins.h"
 
-namespace weft {
+namespace weft::patch {
 namespace {
 
 void Reset(Body& body, uint64_t address) {
@@ -26,7 +26,7 @@ void GiveUp(Body& body, std::string_view reason) {
 }
 
 // The filler that follows a fragment is spare, if the fragment does not run on into it.
-void AddPadding(const CodeMap& map, uint32_t fragment, Body& body) {
+void AddPadding(const FragmentMap& map, uint32_t fragment, Body& body) {
   constexpr uint64_t kMostPadding = 16;
   const uint64_t start = map.fragments()[fragment].end;
   if (body.nodes.back().FallsThrough() || fragment + 1 == map.fragments().size()) return;
@@ -40,7 +40,7 @@ void AddPadding(const CodeMap& map, uint32_t fragment, Body& body) {
   }
 }
 
-void AddPart(const CodeMap& map, uint32_t fragment, Body& body) {
+void AddPart(const FragmentMap& map, uint32_t fragment, Body& body) {
   const Fragment& range = map.fragments()[fragment];
   body.parts.push_back({range, map.BytesFrom(range.start)});
   const bool decoded = ForEachInstruction(map, range, [&](const Instruction& instruction) {
@@ -52,7 +52,7 @@ void AddPart(const CodeMap& map, uint32_t fragment, Body& body) {
   if (range.has_entry()) AddPadding(map, fragment, body);
 }
 
-void ReadFrames(const CodeMap& map, Body& body) {
+void ReadFrames(const FragmentMap& map, Body& body) {
   for (const Body::Part& part : body.parts) {
     if (!part.range.has_entry()) return;
     const FrameEntry& entry = map.frame().entries[part.range.entry];
@@ -98,7 +98,7 @@ bool RunsOffItsEnd(const Body& body, const Fragment& range) {
   return last->FallsThrough() && !last->IsCall();
 }
 
-void MarkJumpOut(const CodeMap& map, const std::vector<uint32_t>& intruders, Node& jump,
+void MarkJumpOut(const FragmentMap& map, const std::vector<uint32_t>& intruders, Node& jump,
                  Body& body) {
   if (std::ranges::find(intruders, map.FragmentAt(jump.target)) != intruders.end()) {
     body.Refuse(reason::kSharesCode);
@@ -111,7 +111,7 @@ void MarkJumpOut(const CodeMap& map, const std::vector<uint32_t>& intruders, Nod
   }
 }
 
-void MarkDirectExits(const CodeMap& map, const std::vector<uint32_t>& intruders, Body& body) {
+void MarkDirectExits(const FragmentMap& map, const std::vector<uint32_t>& intruders, Body& body) {
   for (Node& node : body.nodes) {
     if (node.uses_gs) body.Refuse(reason::kUsesGs);
     if (node.flow == Flow::kNext) continue;
@@ -136,7 +136,7 @@ void DecodeBody(Layout& layout, uint32_t head, Body& body) {
 
 void AnalyseBody(Layout& layout, uint32_t head, Body& body) {
   if (!body.patchable) return;
-  const CodeMap& map = layout.map();
+  const FragmentMap& map = layout.map();
   ReadFrames(map, body);
   body.entry = body.NodeAt(body.address);
   if (!body.nodes[body.entry].frameless || body.address == map.elf().header().e_entry) {
@@ -151,10 +151,10 @@ void AnalyseBody(Layout& layout, uint32_t head, Body& body) {
   if (!targets_known || !body.parts.front().range.has_entry()) body.PinEverything();
 }
 
-void DecodeFragment(const CodeMap& map, uint32_t fragment, Body& body) {
+void DecodeFragment(const FragmentMap& map, uint32_t fragment, Body& body) {
   Reset(body, map.fragments()[fragment].start);
   AddPart(map, fragment, body);
   LinkJumps(body);
 }
 
-}  // namespace weft
+}  // namespace weft::patch

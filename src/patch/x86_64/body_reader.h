@@ -3,7 +3,7 @@
 #include "patch/x86_64/body.h"
 #include "patch/x86_64/layout.h"
 
-namespace weft {
+namespace weft::patch {
 
 // Decodes the parts of the function with this head. `body` is reused for its memory.
 void DecodeBody(Layout& layout, uint32_t head, Body& body);
@@ -12,6 +12,6 @@ void DecodeBody(Layout& layout, uint32_t head, Body& body);
 void AnalyseBody(Layout& layout, uint32_t head, Body& body);
 
 // For a look at one fragment alone: decodes it, and links its direct jumps and nothing else.
-void DecodeFragment(const CodeMap& map, uint32_t fragment, Body& body);
+void DecodeFragment(const FragmentMap& map, uint32_t fragment, Body& body);
 
-}  // namespace weft
+}  // namespace weft::patch

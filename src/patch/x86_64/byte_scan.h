@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace weft {
+namespace weft::patch {
 
 // Sixteen consecutive bytes. A comparison gives a bit for each.
 class ByteLanes {
@@ -46,4 +46,4 @@ void ScanBytePairs(std::string_view code, Matcher match, Visitor visit) {
   }
 }
 
-}  // namespace weft
+}  // namespace weft::patch

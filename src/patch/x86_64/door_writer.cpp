@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace weft {
+namespace weft::patch {
 namespace {
 
 constexpr char kUnreachable = '\xcc';
@@ -115,4 +115,4 @@ void WriteDoors(const Body& body, const std::vector<Fate>& fates,
   DoorWriter(body, fates, labels, image).Run();
 }
 
-}  // namespace weft
+}  // namespace weft::patch

@@ -8,9 +8,9 @@
 #include "patch/x86_64/rewrite.h"
 #include "patch/x86_64/stub_writer.h"
 
-namespace weft {
+namespace weft::patch {
 
 void WriteDoors(const Body& body, const std::vector<Fate>& fates,
                 const std::vector<StubLabels>& labels, StubImage& image);
 
-}  // namespace weft
+}  // namespace weft::patch

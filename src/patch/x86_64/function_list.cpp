@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace weft {
+namespace weft::patch {
 namespace {
 
 bool ComesFirst(const Symbol& a, const Symbol& b) {
@@ -34,7 +34,7 @@ void AddFunctions(const Fragment& range, const std::vector<Symbol>& symbols,
 }  // namespace
 
 std::vector<ModuleFunction> ListFunctions(Layout& layout) {
-  const CodeMap& map = layout.map();
+  const FragmentMap& map = layout.map();
   std::vector<ModuleFunction> functions;
   functions.reserve(map.frame().entries.size());
   std::vector<Symbol> symbols;
@@ -50,4 +50,4 @@ std::vector<ModuleFunction> ListFunctions(Layout& layout) {
   return functions;
 }
 
-}  // namespace weft
+}  // namespace weft::patch

@@ -5,9 +5,9 @@
 #include "patch/planner.h"
 #include "patch/x86_64/layout.h"
 
-namespace weft {
+namespace weft::patch {
 
 // As Planner::functions: each head that has an unwind entry, and each other symbol with a size.
 std::vector<ModuleFunction> ListFunctions(Layout& layout);
 
-}  // namespace weft
+}  // namespace weft::patch

@@ -9,7 +9,7 @@
 #include "patch/x86_64/rewrite.h"
 #include "patch/x86_64/stub_writer.h"
 
-namespace weft {
+namespace weft::patch {
 namespace {
 
 using When = Site::When;
@@ -109,4 +109,4 @@ void PlanFunction(const Body& body, const FunctionRequest& request, PlanContents
   choice->Write(plan.image);
 }
 
-}  // namespace weft
+}  // namespace weft::patch

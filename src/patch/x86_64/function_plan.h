@@ -9,7 +9,7 @@
 #include "patch/x86_64/body.h"
 #include "patch/x86_64/imports.h"
 
-namespace weft {
+namespace weft::patch {
 
 struct PlanContents {
   StubImage image;
@@ -34,4 +34,4 @@ struct FunctionRequest {
 
 void PlanFunction(const Body& body, const FunctionRequest& request, PlanContents& plan);
 
-}  // namespace weft
+}  // namespace weft::patch

@@ -6,7 +6,7 @@
 #include "binary/relocations.h"
 #include "patch/x86_64/origins.h"
 
-namespace weft {
+namespace weft::patch {
 namespace {
 
 // Leaving one out costs only a site that is never reached, or a call that is logged as untimed.
@@ -95,4 +95,4 @@ std::vector<ImportUse> Imports::FindUses(const Body& body, const std::vector<boo
   return uses;
 }
 
-}  // namespace weft
+}  // namespace weft::patch

@@ -10,7 +10,7 @@
 #include "binary/elf_file.h"
 #include "patch/x86_64/body.h"
 
-namespace weft {
+namespace weft::patch {
 
 struct ImportUse {
   uint32_t node = 0;  // a call or a jump
@@ -37,4 +37,4 @@ class Imports {
   absl::flat_hash_map<uint64_t, uint32_t> imports_;  // by the address of a GOT slot or a PLT entry
 };
 
-}  // namespace weft
+}  // namespace weft::patch

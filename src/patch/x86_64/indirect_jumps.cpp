@@ -5,7 +5,7 @@
 #include "patch/reasons.h"
 #include "patch/x86_64/origins.h"
 
-namespace weft {
+namespace weft::patch {
 namespace {
 
 // What the origins of a jump's target say; several can hold at once.
@@ -148,4 +148,4 @@ bool ClassifyIndirectJumps(Body& body) {
   return body.indirect_jumps.empty() || JumpClassifier(body).Run();
 }
 
-}  // namespace weft
+}  // namespace weft::patch

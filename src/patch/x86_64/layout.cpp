@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace weft {
+namespace weft::patch {
 namespace {
 
 // NAME.cold, or NAME.cold.1.
@@ -14,7 +14,7 @@ bool IsColdName(std::string_view name) {
 
 }  // namespace
 
-Layout::Layout(const CodeMap& map, const std::vector<Symbol>& symbols)
+Layout::Layout(const FragmentMap& map, const std::vector<Symbol>& symbols)
     : map_(map),
       references_(map),
       pointers_(FindStoredPointers(map.elf(), map.start(), map.end())),
@@ -151,4 +151,4 @@ Layout::Parts Layout::PartsOf(uint32_t head) {
   return parts;
 }
 
-}  // namespace weft
+}  // namespace weft::patch

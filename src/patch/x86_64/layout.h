@@ -10,10 +10,10 @@
 #include "binary/frame_rows.h"
 #include "binary/relocations.h"
 #include "binary/symbol_table.h"
-#include "patch/code_map.h"
+#include "patch/fragment_map.h"
 #include "patch/x86_64/references.h"
 
-namespace weft {
+namespace weft::patch {
 
 // Whether the return address is on top of the stack, as it is when a function starts and ends.
 inline bool IsFrameless(const FrameShape& shape) {
@@ -26,9 +26,9 @@ class Layout {
  public:
   using Parts = absl::InlinedVector<uint32_t, 2>;
 
-  Layout(const CodeMap& map, const std::vector<Symbol>& symbols);
+  Layout(const FragmentMap& map, const std::vector<Symbol>& symbols);
 
-  const CodeMap& map() const { return map_; }
+  const FragmentMap& map() const { return map_; }
   References& references() { return references_; }
 
   // Each is worked out when first asked for.
@@ -55,7 +55,7 @@ class Layout {
   uint32_t FindParent(uint32_t fragment);
   uint32_t ParentOf(uint32_t fragment);
 
-  const CodeMap& map_;
+  const FragmentMap& map_;
   References references_;
   std::vector<StoredPointer> pointers_;
   std::vector<Symbol> symbols_;  // by fragment
@@ -64,4 +64,4 @@ class Layout {
   std::vector<uint32_t> parents_;  // a head's is itself; kNoIndex until it is known
 };
 
-}  // namespace weft
+}  // namespace weft::patch

@@ -3,11 +3,11 @@
 #include <optional>
 
 #include "binary/relocations.h"
-#include "patch/code_map.h"
+#include "patch/fragment_map.h"
 #include "patch/x86_64/byte_scan.h"
 #include "patch/x86_64/references.h"
 
-namespace weft {
+namespace weft::patch {
 namespace {
 
 constexpr std::string_view kSampleInstead = "it can still be sampled, with --sample";
@@ -29,7 +29,7 @@ bool UsesGs(const ElfFile& elf) {
   const auto match = [](const ByteLanes& first, const ByteLanes& second) {
     return (first.Equal(0x65) | first.Equal(0xf3)) & second.Equal(0x48, 0xf8);
   };
-  std::optional<CodeMap> map;
+  std::optional<FragmentMap> map;
   uint64_t examined_end = 0;
   bool found = false;
   for (const CodeSection& section : FindCodeSections(elf)) {
@@ -75,4 +75,4 @@ Status CheckPatchable(const ElfFile& elf) {
   return Ok();
 }
 
-}  // namespace weft
+}  // namespace weft::patch

@@ -3,9 +3,9 @@
 #include "base/status.h"
 #include "binary/elf_file.h"
 
-namespace weft {
+namespace weft::patch {
 
 // Fails, as Planner::Open does, if nothing in the file may be patched.
 Status CheckPatchable(const ElfFile& elf);
 
-}  // namespace weft
+}  // namespace weft::patch

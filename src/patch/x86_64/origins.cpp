@@ -2,7 +2,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
-namespace weft {
+namespace weft::patch {
 
 Operation OriginFinder::OperationOf(uint32_t node) {
   const Node& instruction = body_.nodes[node];
@@ -60,4 +60,4 @@ Origins OriginFinder::FindTarget(uint32_t node) {
   return {.made = {{node, operation}}};
 }
 
-}  // namespace weft
+}  // namespace weft::patch

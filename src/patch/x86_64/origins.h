@@ -8,7 +8,7 @@
 #include "disasm/operation.h"
 #include "patch/x86_64/body.h"
 
-namespace weft {
+namespace weft::patch {
 
 inline constexpr RegisterNumber kRax = 0;
 inline constexpr RegisterNumber kRsp = 4;
@@ -44,4 +44,4 @@ class OriginFinder {
   size_t steps_ = 0;
 };
 
-}  // namespace weft
+}  // namespace weft::patch

@@ -5,7 +5,7 @@
 #include "base/bytes.h"
 #include "patch/reasons.h"
 
-namespace weft {
+namespace weft::patch {
 namespace {
 
 class PinFinder {
@@ -199,7 +199,7 @@ class PinFinder {
   }
 
   Layout& layout_;
-  const CodeMap& map_;
+  const FragmentMap& map_;
   const uint32_t head_;
   Body& body_;
   const bool fixed_address_ = map_.elf().header().e_type == ET_EXEC;
@@ -212,4 +212,4 @@ std::vector<uint32_t> PinNodes(Layout& layout, uint32_t head, Body& body) {
   return PinFinder(layout, head, body).Run();
 }
 
-}  // namespace weft
+}  // namespace weft::patch

@@ -6,10 +6,10 @@
 #include "patch/x86_64/body.h"
 #include "patch/x86_64/layout.h"
 
-namespace weft {
+namespace weft::patch {
 
 // Marks nodes as pinned, as labels or as dead, and fills in the body's tables. It errs toward
 // pinning. Returns the fragments of other functions that jump into the middle of this one.
 std::vector<uint32_t> PinNodes(Layout& layout, uint32_t head, Body& body);
 
-}  // namespace weft
+}  // namespace weft::patch

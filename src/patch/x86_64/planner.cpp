@@ -11,7 +11,7 @@
 #include "patch/x86_64/obstacles.h"
 #include "patch/x86_64/system_calls.h"
 
-namespace weft {
+namespace weft::patch {
 namespace {
 
 class FinishedPlan final : public PatchPlan {
@@ -76,7 +76,7 @@ class X86Planner final : public Planner {
  private:
   using Requests = std::map<uint32_t, FunctionRequest>;  // by head
 
-  const CodeMap& map() {
+  const FragmentMap& map() {
     if (!map_) map_.emplace(*elf_);
     return *map_;
   }
@@ -130,7 +130,7 @@ class X86Planner final : public Planner {
   const std::shared_ptr<const Binary> binary_;
   const std::unique_ptr<ElfFile> elf_;
   std::unique_ptr<ElfFile> debug_;
-  std::optional<CodeMap> map_;
+  std::optional<FragmentMap> map_;
   std::optional<Layout> layout_;
   std::optional<std::vector<ModuleFunction>> functions_;
   std::optional<Imports> imports_;
@@ -138,12 +138,15 @@ class X86Planner final : public Planner {
 };
 
 }  // namespace
+}  // namespace weft::patch
+
+namespace weft {
 
 Result<std::unique_ptr<Planner>> Planner::Open(std::shared_ptr<const Binary> binary) {
   std::unique_ptr<ElfFile> elf = binary->OpenElf();
   if (!elf) return Failure("it is not an ELF file; name a compiled program or library");
-  WEFT_TRY(CheckPatchable(*elf));
-  return std::make_unique<X86Planner>(std::move(binary), std::move(elf));
+  WEFT_TRY(patch::CheckPatchable(*elf));
+  return std::make_unique<patch::X86Planner>(std::move(binary), std::move(elf));
 }
 
 }  // namespace weft

@@ -6,7 +6,7 @@
 #include "base/bytes.h"
 #include "patch/x86_64/byte_scan.h"
 
-namespace weft {
+namespace weft::patch {
 namespace {
 
 constexpr uint64_t kShortReach = 128 + 2;
@@ -28,7 +28,7 @@ Reference::Kind KindOfOpcode(uint8_t opcode) {
 
 }  // namespace
 
-References::References(const CodeMap& map)
+References::References(const FragmentMap& map)
     : map_(map),
       entered_(map.fragments().size()),
       first_(map.fragments().size() + 1),
@@ -115,4 +115,4 @@ void References::AddShortJumps(uint32_t fragment, uint64_t end,
   }
 }
 
-}  // namespace weft
+}  // namespace weft::patch

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "disasm/instruction.h"
-#include "patch/code_map.h"
+#include "patch/fragment_map.h"
 
-namespace weft {
+namespace weft::patch {
 
 struct Reference {
   enum class Kind : uint8_t { kJump, kCall, kAddress };
@@ -23,7 +23,7 @@ struct Reference {
 
 // Visits the fragment's instructions. False if they do not fill it exactly.
 template <typename Visitor>
-bool ForEachInstruction(const CodeMap& map, const Fragment& fragment, Visitor visit) {
+bool ForEachInstruction(const FragmentMap& map, const Fragment& fragment, Visitor visit) {
   std::string_view code = map.BytesFrom(fragment.start);
   Instruction instruction;
   for (uint64_t at = fragment.start; at < fragment.end; at = instruction.end()) {
@@ -38,7 +38,7 @@ bool ForEachInstruction(const CodeMap& map, const Fragment& fragment, Visitor vi
 // the few that matter are then checked by decoding.
 class References {
  public:
-  explicit References(const CodeMap& map);
+  explicit References(const FragmentMap& map);
 
   // Whether anything seems to call the fragment's first byte, or to take its address.
   bool IsEntered(uint32_t fragment) const { return entered_[fragment]; }
@@ -70,7 +70,7 @@ class References {
   };
   const Departures& DeparturesFrom(uint32_t fragment);
 
-  const CodeMap& map_;
+  const FragmentMap& map_;
   std::vector<bool> entered_;
   std::vector<Reference> references_;  // by the fragment of their target
   std::vector<uint32_t> first_;
@@ -79,4 +79,4 @@ class References {
   absl::flat_hash_map<uint32_t, Departures> departures_;
 };
 
-}  // namespace weft
+}  // namespace weft::patch

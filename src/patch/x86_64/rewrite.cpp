@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace weft {
+namespace weft::patch {
 
 bool Rewrite::MoveWithSources(uint32_t node) {
   std::vector<uint32_t> roots = {node};
@@ -121,4 +121,4 @@ void Rewrite::Undo() {
   islands_.resize(kept_islands_);
 }
 
-}  // namespace weft
+}  // namespace weft::patch

@@ -7,7 +7,7 @@
 
 #include "patch/x86_64/body.h"
 
-namespace weft {
+namespace weft::patch {
 
 inline constexpr uint32_t kJumpSize = 5;
 inline constexpr uint32_t kHopSize = 2;
@@ -83,4 +83,4 @@ class Rewrite {
   size_t kept_islands_ = 0;
 };
 
-}  // namespace weft
+}  // namespace weft::patch

@@ -4,7 +4,7 @@
 #include "patch/x86_64/origins.h"
 #include "patch/x86_64/rewrite.h"
 
-namespace weft {
+namespace weft::patch {
 namespace {
 
 constexpr uint32_t kCostOfDoor = 1;
@@ -140,4 +140,4 @@ std::optional<Rewrite::Window> Rewrite::WindowForIsland(uint64_t address) const 
   return BestWindow(first, last, Door::kJump, address);
 }
 
-}  // namespace weft
+}  // namespace weft::patch

@@ -4,7 +4,7 @@
 
 #include <array>
 
-namespace weft {
+namespace weft::patch {
 namespace {
 
 constexpr uint8_t kStackColumn = 7;
@@ -72,4 +72,4 @@ void StubFrames::Finish() {
   image_.unwind_entries.push_back({start_, offset});
 }
 
-}  // namespace weft
+}  // namespace weft::patch

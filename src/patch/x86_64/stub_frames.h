@@ -7,7 +7,7 @@
 #include "base/bytes.h"
 #include "patch/stub_image.h"
 
-namespace weft {
+namespace weft::patch {
 
 // Writes one entry, for the code that is added to the image during this object's life.
 class StubFrames {
@@ -30,4 +30,4 @@ class StubFrames {
   ByteWriter rows_;
 };
 
-}  // namespace weft
+}  // namespace weft::patch

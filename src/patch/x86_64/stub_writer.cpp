@@ -5,7 +5,7 @@
 
 #include "patch/x86_64/stub_frames.h"
 
-namespace weft {
+namespace weft::patch {
 namespace {
 
 constexpr int32_t kSlot = 8;  // what a push takes
@@ -202,4 +202,4 @@ std::vector<StubLabels> WriteStub(const Body& body, const std::vector<Fate>& fat
   return StubWriter(body, fates, sites, image).Run();
 }
 
-}  // namespace weft
+}  // namespace weft::patch

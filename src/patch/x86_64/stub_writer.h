@@ -9,7 +9,7 @@
 #include "patch/x86_64/body.h"
 #include "patch/x86_64/rewrite.h"
 
-namespace weft {
+namespace weft::patch {
 
 struct Site {
   enum class When : uint8_t {
@@ -35,4 +35,4 @@ struct StubLabels {
 std::vector<StubLabels> WriteStub(const Body& body, const std::vector<Fate>& fates,
                                   std::span<const Site> sites, StubImage& image);
 
-}  // namespace weft
+}  // namespace weft::patch

@@ -7,7 +7,7 @@
 #include "patch/x86_64/byte_scan.h"
 #include "patch/x86_64/origins.h"
 
-namespace weft {
+namespace weft::patch {
 namespace {
 
 constexpr size_t kMoveSize = 5;  // mov $number, %r32
@@ -57,7 +57,7 @@ void AddSystemCalls(const Body& body, std::span<const uint32_t> numbers, bool me
 
 }  // namespace
 
-std::vector<uint64_t> FindSystemCallsIn(const CodeMap& map, std::span<const uint32_t> numbers) {
+std::vector<uint64_t> FindSystemCallsIn(const FragmentMap& map, std::span<const uint32_t> numbers) {
   const auto match = [](const ByteLanes& first, const ByteLanes& second) {
     return first.Equal(0x0f) & second.Equal(0x05);
   };
@@ -81,4 +81,4 @@ std::vector<uint64_t> FindSystemCallsIn(const CodeMap& map, std::span<const uint
   return found;
 }
 
-}  // namespace weft
+}  // namespace weft::patch

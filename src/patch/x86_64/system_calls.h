@@ -4,11 +4,11 @@
 #include <span>
 #include <vector>
 
-#include "patch/code_map.h"
+#include "patch/fragment_map.h"
 
-namespace weft {
+namespace weft::patch {
 
 // As Planner::FindSystemCalls. Sorted.
-std::vector<uint64_t> FindSystemCallsIn(const CodeMap& map, std::span<const uint32_t> numbers);
+std::vector<uint64_t> FindSystemCallsIn(const FragmentMap& map, std::span<const uint32_t> numbers);
 
-}  // namespace weft
+}  // namespace weft::patch

@@ -9,7 +9,7 @@
 #include "binary/eh_frame.h"
 #include "binary/elf_file.h"
 
-namespace weft {
+namespace weft::patch {
 
 inline constexpr uint32_t kNoIndex = UINT32_MAX;
 
@@ -34,9 +34,9 @@ struct CodeSection {
 // The module's executable sections but for its PLT. Sorted and disjoint.
 std::vector<CodeSection> FindCodeSections(const ElfFile& elf);
 
-class CodeMap {
+class FragmentMap {
  public:
-  explicit CodeMap(const ElfFile& elf);
+  explicit FragmentMap(const ElfFile& elf);
 
   const ElfFile& elf() const { return elf_; }
   const EhFrame& frame() const { return frame_; }
@@ -67,4 +67,4 @@ class CodeMap {
   std::vector<uint32_t> buckets_;  // the first fragment that ends after each bucket's start
 };
 
-}  // namespace weft
+}  // namespace weft::patch

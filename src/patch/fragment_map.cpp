@@ -1,8 +1,8 @@
-#include "patch/code_map.h"
+#include "patch/fragment_map.h"
 
 #include <algorithm>
 
-namespace weft {
+namespace weft::patch {
 
 std::vector<CodeSection> FindCodeSections(const ElfFile& elf) {
   constexpr uint64_t kCodeFlags = SHF_ALLOC | SHF_EXECINSTR;
@@ -25,7 +25,7 @@ std::vector<CodeSection> FindCodeSections(const ElfFile& elf) {
   return sections;
 }
 
-CodeMap::CodeMap(const ElfFile& elf)
+FragmentMap::FragmentMap(const ElfFile& elf)
     : elf_(elf), frame_(ReadEhFrame(elf)), sections_(FindCodeSections(elf)) {
   if (sections_.empty()) return;
   start_ = sections_.front().start;
@@ -46,7 +46,7 @@ CodeMap::CodeMap(const ElfFile& elf)
   IndexFragments();
 }
 
-void CodeMap::AddFragments(const CodeSection& section, std::span<const Fragment> described) {
+void FragmentMap::AddFragments(const CodeSection& section, std::span<const Fragment> described) {
   uint64_t covered = section.start;
   for (const Fragment& fragment : described) {
     if (fragment.end > section.end()) continue;
@@ -62,7 +62,7 @@ void CodeMap::AddFragments(const CodeSection& section, std::span<const Fragment>
   if (covered < section.end()) fragments_.push_back({covered, section.end()});
 }
 
-void CodeMap::IndexFragments() {
+void FragmentMap::IndexFragments() {
   while ((end_ - start_) >> bucket_bits_ > 2 * fragments_.size()) ++bucket_bits_;
   uint32_t fragment = 0;
   for (uint64_t address = start_; address < end_; address += uint64_t{1} << bucket_bits_) {
@@ -72,7 +72,7 @@ void CodeMap::IndexFragments() {
   buckets_.push_back(fragments_.size() - 1);
 }
 
-uint32_t CodeMap::FragmentAt(uint64_t address) const {
+uint32_t FragmentMap::FragmentAt(uint64_t address) const {
   if (address - start_ >= end_ - start_) return kNoIndex;
   const uint64_t bucket = (address - start_) >> bucket_bits_;
   const auto found = std::ranges::upper_bound(fragments_.begin() + buckets_[bucket],
@@ -81,10 +81,10 @@ uint32_t CodeMap::FragmentAt(uint64_t address) const {
   return found->Contains(address) ? found - fragments_.begin() : kNoIndex;
 }
 
-std::string_view CodeMap::BytesFrom(uint64_t address) const {
+std::string_view FragmentMap::BytesFrom(uint64_t address) const {
   const auto section = std::ranges::upper_bound(sections_, address, {}, &CodeSection::end);
   if (section == sections_.end() || address < section->start) return {};
   return section->bytes.substr(address - section->start);
 }
 
-}  // namespace weft
+}  // namespace weft::patch
