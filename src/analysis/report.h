@@ -11,10 +11,10 @@ namespace weft {
 
 struct ReportRequest {
   Grouping grouping = Grouping::kFunction;
-  Column order = Column::kSelf;
   bool tree = false;
   std::optional<Pattern> callers;
   bool with_inlined = true;
+  Column order = Column::kSelf;
 };
 
 // All that `weft report` shows of one profile. Its text belongs to the Catalog.
