@@ -122,7 +122,7 @@ LinkedPatch LinkStubImage(const StubImage& image, const Placement& placement) {
   const FileLayout at(image);
   const uint64_t to_module = placement.bias - placement.stub_address;
   LinkedPatch linked{.stubs = std::string(at.size, '\0'),
-                    .eh_frame_hdr = placement.stub_address + at.index};
+                     .eh_frame_hdr = placement.stub_address + at.index};
   std::string& file = linked.stubs;
   image.code.copy(file.data(), image.code.size());
   StoreHeaders(image.machine, at, file);

@@ -75,6 +75,15 @@ bool IsSelfTailCall(const Body& body, uint32_t jump) {
          (body.nodes[body.entry].address != body.address || body.FollowsEpilogue(jump));
 }
 
+// glibc skips the lock prefix for as long as a process has one thread.
+void NoteJumpInside(uint64_t target, Body& body) {
+  const uint32_t holder = body.NodeAt(target - 1);
+  if (holder == kNoIndex || body.BytesOf(holder).front() != '\xf0') {
+    return GiveUp(body, reason::kUndecodable);
+  }
+  body.nodes[holder].entered_inside = true;
+}
+
 void LinkJumps(Body& body) {
   for (uint32_t i = 0; i < body.nodes.size(); ++i) {
     Node& node = body.nodes[i];
@@ -84,10 +93,21 @@ void LinkJumps(Body& body) {
     }
     node.target_node = body.NodeAt(node.target);
     if (node.target_node == kNoIndex) {
-      GiveUp(body, reason::kUndecodable);
-      continue;
+      NoteJumpInside(node.target, body);
+    } else {
+      node.next_source = std::exchange(body.nodes[node.target_node].first_source, i);
     }
-    node.next_source = std::exchange(body.nodes[node.target_node].first_source, i);
+  }
+}
+
+// Were such a call to return, the stack would not be as the next instruction's other paths have it.
+void MarkCallsThatNeverReturn(Body& body) {
+  for (uint32_t i = 1; i < body.nodes.size(); ++i) {
+    Node& call = body.nodes[i - 1];
+    const Node& next = body.nodes[i];
+    if (call.IsCall() && !call.frameless && next.frameless && next.first_source != kNoIndex) {
+      call.never_returns = true;
+    }
   }
 }
 
@@ -100,6 +120,7 @@ bool RunsOffItsEnd(const Body& body, const Fragment& range) {
 
 void MarkJumpOut(const FragmentMap& map, const std::vector<uint32_t>& intruders, Node& jump,
                  Body& body) {
+  if (jump.target != body.address && body.PartAt(jump.target) != nullptr) return;
   if (std::ranges::find(intruders, map.FragmentAt(jump.target)) != intruders.end()) {
     body.Refuse(reason::kSharesCode);
   } else if (jump.frameless) {
@@ -144,6 +165,7 @@ void AnalyseBody(Layout& layout, uint32_t head, Body& body) {
   }
   if (body.nodes[body.entry].is_branch_mark && body.Adjoins(body.entry + 1)) ++body.entry;
   LinkJumps(body);
+  MarkCallsThatNeverReturn(body);
   const std::vector<uint32_t> intruders = PinNodes(layout, head, body);
   MarkDirectExits(map, intruders, body);
   const bool targets_known = ClassifyIndirectJumps(body);

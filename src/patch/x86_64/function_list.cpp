@@ -13,8 +13,11 @@ bool ComesFirst(const Symbol& a, const Symbol& b) {
 // `symbols` are sorted, and those of the fragment.
 void AddFunctions(const Fragment& range, const std::vector<Symbol>& symbols,
                   std::vector<ModuleFunction>& functions) {
-  // A signal trampoline's entry starts a byte before its code.
-  const bool starts_early = !symbols.empty() && symbols.front().start == range.start + 1;
+  // In assembly, an entry can start in the padding before its code.
+  constexpr uint64_t kAlignment = 16;
+  const bool starts_early = !symbols.empty() && symbols.front().sized &&
+                            symbols.front().start != range.start &&
+                            symbols.front().start - range.start < kAlignment;
   if (range.has_entry() && !starts_early) {
     functions.push_back({.address = range.start, .size = range.end - range.start});
   }

@@ -90,7 +90,8 @@ std::vector<ImportUse> Imports::FindUses(const Body& body, const std::vector<boo
         ImportAt(node.field_size != 0 ? node.target : SlotBehindRegister(finder, i));
     if (import == kNoIndex || !wanted[import]) continue;
     const bool ends_part = node.IsCall() && body.PartAt(node.end()) != body.PartAt(node.address);
-    uses.push_back({i, import, !ends_part && !NeverReturns(symbols_[import])});
+    uses.push_back(
+        {i, import, !ends_part && !node.never_returns && !NeverReturns(symbols_[import])});
   }
   return uses;
 }

@@ -1,6 +1,7 @@
 #include "patch/x86_64/indirect_jumps.h"
 
 #include <algorithm>
+#include <array>
 
 #include "patch/reasons.h"
 #include "patch/x86_64/origins.h"
@@ -56,9 +57,7 @@ class JumpClassifier {
     for (const Origin& origin : origins.made) {
       const MemoryOperand& memory = origin.operation.memory;
       switch (origin.operation.kind) {
-        case Operation::Kind::kSum:
-          (IsOffsetTableSum(origin) ? evidence.label : evidence.arithmetic) = true;
-          break;
+        case Operation::Kind::kSum: WeighSum(origin, evidence); break;
         case Operation::Kind::kLoad:
           (IsLabelTableLoad(origin) ? evidence.label : evidence.pointer) = true;
           evidence.spilled |= memory.base == kRsp;
@@ -72,6 +71,28 @@ class JumpClassifier {
       }
     }
     return evidence;
+  }
+
+  void WeighSum(const Origin& sum, Evidence& evidence) {
+    if (IsOffsetTableSum(sum)) {
+      evidence.label = true;
+    } else {
+      (IsRelocatedPointer(sum) ? evidence.pointer : evidence.arithmetic) = true;
+    }
+  }
+
+  // As when the loader adds a module's base to the offset of a function in it.
+  bool IsRelocatedPointer(const Origin& sum) {
+    if (!body_.offset_tables.empty() || body_.takes_labels || !body_.label_pointers.empty())
+      return false;
+    const MemoryOperand& terms = sum.operation.memory;
+    return std::ranges::all_of(std::array{terms.base, terms.index}, [&](RegisterNumber term) {
+      return term == kNoRegister ||
+             std::ranges::all_of(finder_.Find(sum.node, term).made, [](const Origin& origin) {
+               return origin.operation.kind == Operation::Kind::kLoad &&
+                      origin.operation.memory.base != kRsp;
+             });
+    });
   }
 
   bool IsLabel(uint64_t address) const {

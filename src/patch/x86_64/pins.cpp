@@ -20,7 +20,7 @@ class PinFinder {
     for (const Body::Part& part : body_.parts) {
       const uint32_t fragment = map_.FragmentAt(part.range.start);
       const uint64_t end = PaddedEnd(part.range);
-      if (body_.nodes[body_.NodeAt(part.range.start)].frameless) Pin(part.range.start);
+      if (layout_.references().IsEntered(fragment)) Pin(part.range.start);
       PinFromOutside(fragment, end);
       if (end > part.range.end) PinPadding(fragment + 1);
       PinStoredLabels(part.range.start, end);
@@ -82,7 +82,7 @@ class PinFinder {
 
   void PinForInstruction(uint32_t index) {
     const Node& node = body_.nodes[index];
-    if (node.IsCall() && body_.Adjoins(index + 1)) body_.nodes[index + 1].pinned = true;
+    if (node.IsCall() && body_.IsFallenInto(index + 1)) body_.nodes[index + 1].pinned = true;
     if (node.constant != 0 && fixed_address_ && PinLabel(node.constant)) body_.takes_labels = true;
     if (node.field_size == 0 || node.is_filler) return;
     if (node.IsDirectJump()) {

@@ -34,7 +34,10 @@ References::References(const FragmentMap& map)
       first_(map.fragments().size() + 1),
       first_target_(first_.size()) {
   std::vector<std::pair<uint32_t, Reference>> found;
-  for (const CodeSection& section : map.sections()) Scan(section, found);
+  for (const CodeSection& section : map.sections()) {
+    Scan(section, found);
+    if (map.elf().header().e_type == ET_EXEC) ScanConstants(section);
+  }
   for (const auto& [fragment, reference] : found) {
     ++first_[fragment];
     ++first_target_[reference.source_fragment + 1];
@@ -66,6 +69,23 @@ void References::Scan(const CodeSection& section,
     } else {
       found.emplace_back(fragment, Reference{target, section.start + end, source, kind});
     }
+  });
+}
+
+// Code for a fixed address takes a function's address as a 32-bit constant. The search is for the
+// upper two bytes, as far as all of the code's addresses share them.
+void References::ScanConstants(const CodeSection& section) {
+  const uint32_t shared = ~(std::bit_ceil((map_.start() ^ map_.end()) + 1) - 1);
+  const uint32_t upper = map_.start() & shared;
+  const auto match = [=](const ByteLanes& third, const ByteLanes& fourth) {
+    return third.Equal(upper >> 16, shared >> 16) & fourth.Equal(upper >> 24, shared >> 24);
+  };
+  if (section.bytes.size() < sizeof(uint32_t)) return;
+  ScanBytePairs(section.bytes.substr(2), match, [&](size_t offset) {
+    const auto constant = ByteCursor(section.bytes.substr(offset)).Fixed<uint32_t>();
+    const uint32_t fragment = map_.FragmentAt(constant);
+    if (fragment != kNoIndex && map_.fragments()[fragment].start == constant)
+      entered_[fragment] = true;
   });
 }
 

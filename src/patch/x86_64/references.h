@@ -63,6 +63,8 @@ class References {
  private:
   void Scan(const CodeSection& section, std::vector<std::pair<uint32_t, Reference>>& found);
 
+  void ScanConstants(const CodeSection& section);
+
   // What decoding shows to leave a fragment, other than calls of functions.
   struct Departures {
     bool decoded = false;

@@ -21,10 +21,11 @@ bool Rewrite::MoveAll(const std::vector<uint32_t>& roots, bool allow_call) {
   for (const bool allow_hops : {false, true}) {
     for (stuck_.clear(); stuck_.size() < kMostAttempts;) {
       undo_.clear();
-      kept_islands_ = islands_.size();
+      const size_t islands = islands_.size();
       const uint32_t failed = Attempt(roots, allow_call, allow_hops);
       if (failed == kNoIndex) return true;
-      Undo();
+      UndoTo(0);
+      islands_.resize(islands);
       if (std::ranges::count(roots, failed) != 0) break;
       stuck_.push_back(failed);
     }
@@ -39,7 +40,7 @@ uint32_t Rewrite::Attempt(const std::vector<uint32_t>& roots, bool allow_call, b
     const uint32_t node = pending_.back();
     pending_.pop_back();
     if (fates_[node].moved) continue;
-    if (const std::optional<Window> window = BestWindow(node, node, Door::kJump)) {
+    if (const std::optional<Window> window = BestWindow(node, node)) {
       Apply(*window);
     } else if (!(allow_call && MoveUnderCall(node)) && !(allow_hops && MoveByHop(node))) {
       return node;
@@ -70,12 +71,25 @@ bool Rewrite::MoveUnderCall(uint32_t node) {
   return true;
 }
 
-// The island must unwind as the hop does, as a signal can find a thread there.
 bool Rewrite::MoveByHop(uint32_t node) {
-  const std::optional<Window> window = BestWindow(node, node, Door::kHop);
-  if (!window) return false;
-  Apply(*window);
-  const uint64_t hop = body_.nodes[window->first].address;
+  for (uint32_t first = node; CanMove(first); --first) {
+    if (const std::optional<Window> window = WithDoor({first, node, Door::kHop}, UINT64_MAX)) {
+      const size_t changes = undo_.size();
+      const size_t pending = pending_.size();
+      Apply(*window);
+      if (AddIsland(first)) return true;
+      UndoTo(changes);
+      pending_.resize(pending);
+    }
+    if (!body_.Adjoins(first) || body_.nodes[node].address - body_.nodes[first].address > kJumpSize)
+      break;
+  }
+  return false;
+}
+
+// The island must unwind as the hop does, as a signal can find a thread there.
+bool Rewrite::AddIsland(uint32_t node) {
+  const uint64_t hop = body_.nodes[node].address;
   const FrameShape* shape = body_.ShapeAt(hop);
   if (shape == nullptr) return false;
 
@@ -86,7 +100,7 @@ bool Rewrite::MoveByHop(uint32_t node) {
     const FrameShape* there = body_.ShapeAt(island);
     if (there == nullptr || *there != *shape) continue;
     const std::optional<Window> host = WindowForIsland(island);
-    if (!host || (host->first <= window->first && window->first <= host->last)) continue;
+    if (!host || (host->first <= node && node <= host->last)) continue;
     if (!best || host->cost < best->cost) {
       best = host;
       best_distance = distance;
@@ -95,8 +109,7 @@ bool Rewrite::MoveByHop(uint32_t node) {
   if (!best) return false;
   Apply(*best);
   islands_.push_back(hop + kHopSize + best_distance);
-  Set(window->first,
-      {.moved = true, .door = Door::kHop, .hop = static_cast<int8_t>(best_distance)});
+  Set(node, {.moved = true, .door = Door::kHop, .hop = static_cast<int8_t>(best_distance)});
   return true;
 }
 
@@ -116,9 +129,8 @@ void Rewrite::Set(uint32_t node, Fate fate) {
   undo_.emplace_back(node, std::exchange(fates_[node], fate));
 }
 
-void Rewrite::Undo() {
-  for (; !undo_.empty(); undo_.pop_back()) fates_[undo_.back().first] = undo_.back().second;
-  islands_.resize(kept_islands_);
+void Rewrite::UndoTo(size_t changes) {
+  for (; undo_.size() > changes; undo_.pop_back()) fates_[undo_.back().first] = undo_.back().second;
 }
 
 }  // namespace weft::patch

@@ -54,9 +54,10 @@ class Rewrite {
   uint32_t Attempt(const std::vector<uint32_t>& roots, bool allow_call, bool allow_hops);
   bool MoveUnderCall(uint32_t node);
   bool MoveByHop(uint32_t node);
+  bool AddIsland(uint32_t node);
   void Apply(const Window& window);
   void Set(uint32_t node, Fate fate);
-  void Undo();
+  void UndoTo(size_t changes);
 
   // In rewrite_windows.cpp.
   bool CanMove(uint32_t node) const;
@@ -68,7 +69,7 @@ class Rewrite {
   std::optional<Window> Priced(Window window) const;
   std::optional<Window> WithDoor(Window window, uint64_t door_limit) const;
   std::optional<Window> WithoutDoor(Window window, uint64_t door_limit) const;
-  std::optional<Window> BestWindow(uint32_t first, uint32_t last, Door door,
+  std::optional<Window> BestWindow(uint32_t first, uint32_t last,
                                    uint64_t door_limit = UINT64_MAX) const;
   std::optional<Window> WindowForIsland(uint64_t address) const;
 
@@ -80,7 +81,6 @@ class Rewrite {
   std::vector<uint32_t> pending_;
   std::vector<uint32_t> stuck_;  // short jumps that were found not to be movable
   std::vector<std::pair<uint32_t, Fate>> undo_;
-  size_t kept_islands_ = 0;
 };
 
 }  // namespace weft::patch

@@ -24,13 +24,13 @@ uint32_t SizeOf(Door door) { return door == Door::kHop ? kHopSize : kJumpSize; }
 bool Rewrite::CanMove(uint32_t node) const {
   const Node& instruction = body_.nodes[node];
   return !instruction.IsCall() && instruction.flow != Flow::kOddBranch &&
-         instruction.flow != Flow::kUnusual && !fates_[node].in_call;
+         instruction.flow != Flow::kUnusual && !instruction.entered_inside && !fates_[node].in_call;
 }
 
 // No branch may leave from under a call, which would unbalance the CPU's own stack of returns.
 bool Rewrite::CanGoUnderCall(uint32_t node) const {
   const Node& instruction = body_.nodes[node];
-  if (fates_[node].moved && !fates_[node].in_call) return false;
+  if ((fates_[node].moved && !fates_[node].in_call) || instruction.entered_inside) return false;
   // Its operand will be read after the push.
   if (instruction.flow == Flow::kIndirectCall) {
     const Operation call = DecodeOperation(body_.BytesOf(node), instruction.address);
@@ -110,7 +110,7 @@ std::optional<Rewrite::Window> Rewrite::WithoutDoor(Window window, uint64_t door
 }
 
 // The cheapest that holds these nodes, and whose door, if it needs one, ends by `door_limit`.
-std::optional<Rewrite::Window> Rewrite::BestWindow(uint32_t first, uint32_t last, Door door,
+std::optional<Rewrite::Window> Rewrite::BestWindow(uint32_t first, uint32_t last,
                                                    uint64_t door_limit) const {
   constexpr uint64_t kFurthestBack = 20;
   std::optional<Window> best;
@@ -118,8 +118,8 @@ std::optional<Rewrite::Window> Rewrite::BestWindow(uint32_t first, uint32_t last
     if (window && (!best || window->cost < best->cost)) best = window;
   };
   for (uint32_t start = first; CanMove(start); --start) {
-    if (door != Door::kHop) consider(WithoutDoor({start, last}, door_limit));
-    consider(WithDoor({start, last, door}, door_limit));
+    consider(WithoutDoor({start, last}, door_limit));
+    consider(WithDoor({start, last, Door::kJump}, door_limit));
     const Node& node = body_.nodes[start];
     if (node.pinned || !body_.Adjoins(start) || (best && best->cost < kCostOfShortJump) ||
         body_.nodes[first].address - node.address > kFurthestBack) {
@@ -137,7 +137,7 @@ std::optional<Rewrite::Window> Rewrite::WindowForIsland(uint64_t address) const 
   while (body_.nodes[last].end() < address + kJumpSize) {
     if (!body_.Adjoins(++last)) return std::nullopt;
   }
-  return BestWindow(first, last, Door::kJump, address);
+  return BestWindow(first, last, address);
 }
 
 }  // namespace weft::patch
