@@ -15,7 +15,7 @@ target_compile_options(test_settings INTERFACE -O0)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
-target_link_libraries(test_support PUBLIC test_settings weft_base)
+target_link_libraries(test_support PUBLIC test_settings weft_format)
 target_precompile_headers(test_support PRIVATE
   ${WEFT_COMMON_HEADERS} <gmock/gmock.h> <nlohmann/json.hpp>)
 

@@ -80,8 +80,8 @@ bool CallPairer::FindCaller(const CallEvent& entry) {
 
 // A coroutine's first event after a switch need not be an exit.
 bool CallPairer::ResumeCaller(StackPlace place, uint32_t nearest_open) {
-  const auto above = suspended_.Above(place);
-  if (!above || !above->chain->own_stack) return false;
+  const auto above = suspended_.CoroutineAbove(place);
+  if (!above) return false;
   const uint32_t distance = above->call().stack_pointer - static_cast<uint32_t>(place >> 1);
   if (distance > kNearOnStack || distance >= nearest_open) return false;
   Resume(*above);

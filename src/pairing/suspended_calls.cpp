@@ -12,8 +12,16 @@ std::optional<SuspendedCalls::Position> SuspendedCalls::At(StackPlace place) con
   return found == places_.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::optional<SuspendedCalls::Position> SuspendedCalls::Above(StackPlace place) const {
-  return places_.empty() ? std::nullopt : std::optional(NextPlaceAbove(places_, place)->second);
+std::optional<SuspendedCalls::Position> SuspendedCalls::CoroutineAbove(StackPlace place) const {
+  // Between them lie calls that exceptions left. A frame has room for only so many.
+  constexpr size_t kMostPassed = 64;
+  if (places_.empty()) return std::nullopt;
+  auto above = NextPlaceAbove(places_, place);
+  for (size_t left = std::min(places_.size(), kMostPassed); left > 0; --left) {
+    if (above->second.chain->own_stack) return above->second;
+    if (++above == places_.end()) above = places_.begin();
+  }
+  return std::nullopt;
 }
 
 SuspendedChain SuspendedCalls::TakeFrom(Position position) {

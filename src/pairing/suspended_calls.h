@@ -44,7 +44,8 @@ class SuspendedCalls {
   void Add(SuspendedChain chain);
 
   std::optional<Position> At(StackPlace place) const;
-  std::optional<Position> Above(StackPlace place) const;
+  // The nearest call above, of those on a stack of their own.
+  std::optional<Position> CoroutineAbove(StackPlace place) const;
   Position Oldest() { return {chains_.begin(), 0}; }
 
   // Removes a call and those that it called.
