@@ -1,8 +1,9 @@
 #!/usr/bin/python3
-"""Usage: independent_reader.py RECORDING
+"""Usage: independent_reader.py [--calls] RECORDING
 
-Prints the folded stacks of the first sampled event, and fails on any damage. It is written from
-docs/format.md alone, to test that document: do not change it to follow the source.
+Prints the folded stacks of the first sampled event, or each entry, exit and mark of the traced
+calls, and fails on any damage. It is written from docs/format.md alone, to test that document: do
+not change it to follow the source.
 """
 import collections
 import io
@@ -14,7 +15,7 @@ import xxhash
 import zstandard
 
 HEADER = struct.Struct("<8sBB6xIIQQII")
-SECTIONS, EVENTS, INDEX = (1, 2, 3, 5), 4, 7
+SECTIONS, EVENTS, INDEX, CALLS = (1, 2, 3, 5), 4, 7, 8
 KIND, MODULE, FRAME, STACK, TASK, STRING, FUNCTION, LINES = 2, 3, 4, 5, 7, 8, 9, 10
 
 
@@ -59,6 +60,10 @@ class Cursor(io.BytesIO):
     def list(self, item):
         return [item() for _ in range(self.varint())]
 
+    def column(self):
+        size, stored = self.varint(), self.string()
+        return stored if len(stored) == size else zstandard.decompress(stored, size)
+
 
 def check_index(index, offset, walked):
     listed = index.list(lambda: (index.varint(), index.u8(), index.u8(), index.varint(),
@@ -68,7 +73,7 @@ def check_index(index, offset, walked):
 
 
 def chunks(data):
-    """Yields the kind, stream and payload of each chunk, and checks each index on the way."""
+    """Yields the kind, stream, earliest time and payload of each chunk, and checks each index."""
     check(data[:12] == b"\x89WEFT\r\n\x1a\1\0\0\0" and len(data) >= 16, "not format version 1")
     offset, walked = 16, []
     while offset < len(data):
@@ -80,10 +85,10 @@ def chunks(data):
         body = data[offset + HEADER.size:offset + HEADER.size + size]
         check(len(body) == size and xxhash.xxh32(body).intdigest() == body_sum,
               f"bad payload at {offset}")
-        check(1 <= kind <= INDEX or not flags & 1, f"chunk kind {kind} must be understood")
+        check(1 <= kind <= CALLS or not flags & 1, f"chunk kind {kind} must be understood")
         if kind == INDEX:
             check_index(Cursor(body), offset, walked)
-        yield kind, stream, Cursor(zstandard.decompress(body) if flags & 2 else body)
+        yield kind, stream, first, Cursor(zstandard.decompress(body) if flags & 2 else body)
         walked.append((0, kind, flags, stream, size, first, last - first))
         offset += HEADER.size + size
     if not walked or walked[-1][1] != INDEX:
@@ -138,13 +143,37 @@ def fold(tables, task, stack):
     return b";".join(printable(name).replace(b";", b":") for name in names)
 
 
+def call_lines(tables, time, c):
+    """Yields "TID TIME WHAT", and for an event also its function and stack pointer."""
+    tid = tables[TASK].get(c.varint(), (0, 0))[1]
+    names = [printable(frame_names(tables, frame)[-1]).decode() for frame in c.list(c.delta)]
+    marks = collections.deque(c.list(lambda: (c.varint(), c.u8(), c.varint())))
+    rows, shapes = Cursor(c.column()), []
+    while rows.more():
+        shapes.append((rows.delta(), rows.after(0)))
+    sequence, pauses, long_pauses = c.column(), c.column(), Cursor(c.column())
+    stack_pointer = 0
+    for i in range(len(pauses) + 1):
+        while marks and marks[0][0] == i:
+            _, mark, pause = marks.popleft()
+            time += pause
+            yield f"{tid} {time} {('lost', 'exited', 'exec', 'killed', 'running')[mark - 1]}"
+        if i < len(pauses):
+            site, step = shapes[struct.unpack_from("<H", sequence, 2 * i)[0]]
+            time += pauses[i] + (long_pauses.varint() if pauses[i] == 255 else 0)
+            stack_pointer = (stack_pointer + step) % 2**32
+            what = ("enter", "return", "tail_call", "untimed")[site & 3]
+            yield f"{tid} {time} {what} {names[site >> 2]} {stack_pointer}"
+
+
 def main():
-    check(len(sys.argv) == 2, __doc__)
-    with open(sys.argv[1], "rb") as file:
+    check(len(sys.argv) > 1 and sys.argv[1:-1] in ([], ["--calls"]), __doc__)
+    with open(sys.argv[-1], "rb") as file:
         data = file.read()
     streams = collections.defaultdict(lambda: collections.defaultdict(dict))
     events = collections.Counter()
-    for kind, stream, c in chunks(data):
+    calls = []
+    for kind, stream, time, c in chunks(data):
         if kind in SECTIONS:
             while c.more():
                 tag = c.varint()
@@ -154,6 +183,11 @@ def main():
             kinds, _, tasks, _, stacks = (Cursor(c.string()) for _ in range(5))
             events.update((stream, kinds.varint(), tasks.varint(), stacks.varint())
                           for _ in range(count))
+        elif kind == CALLS:
+            calls.append((streams[stream], time, c))
+    if len(sys.argv) == 3:
+        sys.stdout.writelines(line + "\n" for chunk in calls for line in call_lines(*chunk))
+        return
     sampled = {(stream, kind): row[1] for stream, tables in streams.items()
                for kind, row in tables[KIND].items() if row[0] == b"sample"}
     check(sampled, "no sampled event")
