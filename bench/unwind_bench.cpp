@@ -13,7 +13,7 @@ namespace {
 
 using Samples = std::vector<PlacedSample>;
 
-Result<Samples> Collect(const std::vector<std::string>& argv, Sink& sink, ModuleRegistry& modules,
+Result<Samples> Collect(const std::vector<std::string>& argv, Sink& sink, CodeContext& code,
                         std::unique_ptr<SampleFeed>& feed, SamplingPlan& plan) {
   WEFT_ASSIGN(const auto command, Command::Hold(argv, InheritedSignals()));
   WEFT_ASSIGN(const SamplingMachine machine, ProbeSamplingMachine());
@@ -21,7 +21,7 @@ Result<Samples> Collect(const std::vector<std::string>& argv, Sink& sink, Module
   WEFT_ASSIGN(RingSet rings, OpenRings(plan.ring_size, false));
   Samples samples;
   feed = std::make_unique<SampleFeed>(
-      plan, std::move(rings), sink, modules,
+      plan, std::move(rings), sink, code,
       [&](PlacedSample& sample) { samples.push_back(std::move(sample)); });
   WEFT_TRY(feed->Start({.ids = {command->pid()}, .command = argv}));
   WEFT_TRY(command->Release());
@@ -130,17 +130,18 @@ int Main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   const UniqueFd nowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));
   FileWriter sink(nowhere.get(), "/dev/null", {}, {});
-  ModuleRegistry modules(sink.definitions(), {});
+  CodeContext code;
+  code.Start(sink);
   SamplingPlan plan;
   std::unique_ptr<SampleFeed> feed;  // owns the unwind tables
   const Result<Samples> samples = argc > 1
-                                      ? Collect({argv + 1, argv + argc}, sink, modules, feed, plan)
+                                      ? Collect({argv + 1, argv + argc}, sink, code, feed, plan)
                                       : Misuse("there is no command; name one");
   if (!samples.ok()) {
     fmt::print(stderr, "unwind_bench: {}\n", Message(samples.status()));
     return 1;
   }
-  Libdw libdw(*samples->back().code, modules);
+  Libdw libdw(*samples->back().code, code.modules());
   benchmark::AddCustomContext("agreement", fmt::format("{}", Agreement(*samples, libdw)));
   std::vector<UnwoundFrame> frames;
   all_samples = &*samples;

@@ -28,6 +28,12 @@ UniqueFd OpenRegularFile(const std::string& path);
 UniqueFd MemoryFile(std::string_view contents);
 uint64_t FileSize(int fd);
 
+// Zero if there is no such file.
+uint64_t InodeOf(const std::string& path);
+
+// To the hard limit. Call it only once the command, which must not inherit that, is forked.
+void RaiseDescriptorLimit();
+
 // The names in a directory; none if it cannot be read.
 std::vector<std::string> ListDirectory(const std::string& path);
 

@@ -24,6 +24,12 @@ void Options::Add(std::string_view names, std::string value_name, std::string he
                       .handler = std::move(handler)});
 }
 
+void Options::AddWithOptionalValue(std::string_view name, std::string value_name, std::string help,
+                                   Handler handler, bool& bare) {
+  Add(name, std::move(value_name), std::move(help), std::move(handler));
+  options_.back().bare = &bare;
+}
+
 void Options::Flag(std::string_view names, std::string help, bool& target) {
   Add(names, "", std::move(help), [&target](std::string_view) {
     target = true;
@@ -76,8 +82,9 @@ void Options::DescribeToGetopt(std::string& letters, std::vector<option>& long_o
     const bool has_value = !declared.value_name.empty();
     for (const std::string& name : declared.names) {
       if (name.starts_with("--")) {
+        const int takes = declared.bare != nullptr ? optional_argument : required_argument;
         long_options.push_back(
-            {name.c_str() + 2, has_value ? required_argument : no_argument, nullptr, kLongOption});
+            {name.c_str() + 2, has_value ? takes : no_argument, nullptr, kLongOption});
       } else {
         letters += name.substr(1) + (has_value ? ":" : "");
       }
@@ -116,7 +123,10 @@ Result<std::vector<std::string>> Options::Parse(const std::vector<std::string>& 
             : std::string{'-', static_cast<char>(found == '?' ? optopt : found)};
     const Option* option = Find(name);
     if (found == '?' || option == nullptr) return ExplainRejected(name);
-    if (const Status status = option->handler(optarg != nullptr ? optarg : ""); !status.ok()) {
+    if (option->bare != nullptr && optarg == nullptr) {
+      *option->bare = true;
+    } else if (const Status status = option->handler(optarg != nullptr ? optarg : "");
+               !status.ok()) {
       return Misuse("{}: {}", name, Message(status));
     }
   }
@@ -130,7 +140,8 @@ std::string Options::Help() const {
   for (const Option& option : options_) {
     if (option.heading != heading) help += fmt::format("\n{}:\n", heading = option.heading);
     const std::string usage =
-        fmt::format("{} {}", fmt::join(option.names, ", "), option.value_name);
+        fmt::format(fmt::runtime(option.bare != nullptr ? "{}[={}]" : "{} {}"),
+                    fmt::join(option.names, ", "), option.value_name);
     help += fmt::format("  {:<27} {}\n", usage, option.help);
   }
   return help;

@@ -22,6 +22,9 @@ class Options {
 
   // `names` is a list such as "-o,--output". `value_name` is empty for an option with no value.
   void Add(std::string_view names, std::string value_name, std::string help, Handler handler);
+  // For --name[=VALUE]. Without a value it sets `bare`.
+  void AddWithOptionalValue(std::string_view name, std::string value_name, std::string help,
+                            Handler handler, bool& bare);
   void Flag(std::string_view names, std::string help, bool& target);
   void Text(std::string_view names, std::string value_name, std::string help, std::string& target);
 
@@ -56,6 +59,7 @@ class Options {
     std::string help;
     std::string heading;
     Handler handler;
+    bool* bare = nullptr;  // if the value is optional
   };
 
   void DescribeToGetopt(std::string& letters, std::vector<option>& long_options) const;

@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 #include <re2/re2.h>
 
+#include <algorithm>
+
 #include "base/cpp_names.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -27,6 +29,18 @@ bool AnySpelling(const PatternCandidate& candidate, Predicate matches) {
          (!candidate.symbol.empty() && matches(candidate.symbol));
 }
 
+// The last word of a plain name. Manglers spell operators and parts of std in their own way.
+std::string RequiredWord(std::string_view name) {
+  const auto is_word = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) || c == '_';
+  };
+  if (!std::ranges::all_of(name, [&](char c) { return is_word(c) || c == ':'; }) ||
+      name.starts_with("std:") || name.find("operator") != std::string_view::npos) {
+    return "";
+  }
+  return std::string(name.substr(name.rfind(':') + 1));
+}
+
 }  // namespace
 
 Result<Pattern> Pattern::Parse(std::string_view text) {
@@ -45,6 +59,7 @@ Result<Pattern> Pattern::Parse(std::string_view text) {
                     pattern.name_, pattern.regex_->error());
     }
   }
+  pattern.required_word_ = RequiredWord(pattern.name_);
   return pattern;
 }
 
@@ -52,7 +67,28 @@ bool Pattern::InLibrary(std::string_view module_path) const {
   if (library_.empty()) return true;
   const std::string_view name =
       library_.find('/') == std::string_view::npos ? BaseName(module_path) : module_path;
-  return name == library_ || GlobMatches(library_, name);
+  // People know libz.so.1.2.13 as libz, or as libz.so.1.
+  return name == library_ || GlobMatches(library_, name) || name.starts_with(library_ + '.');
+}
+
+Pattern::Fit Pattern::FitOf(const PatternCandidate& candidate) const {
+  if (AnySpelling(candidate, [&](std::string_view name) { return name == name_; })) {
+    return Fit::kExact;
+  }
+  return AnySpelling(candidate, [&](std::string_view name) { return Fits(name); }) ? Fit::kLoose
+                                                                                   : Fit::kNone;
+}
+
+// C++ names can hold a glob's characters.
+bool Pattern::MayBeExact() const {
+  return !regex_ && (name_.find_first_of("*?[") == std::string::npos ||
+                     name_.find_first_of("(<") != std::string::npos ||
+                     name_.find("operator") != std::string::npos);
+}
+
+std::string Pattern::SuggestAmong(std::vector<std::string> names) const {
+  for (std::string& name : names) name = std::string(WithoutParameters(name));
+  return SuggestNearest(name_, names);
 }
 
 bool Pattern::Fits(std::string_view name) const {
@@ -81,11 +117,9 @@ Result<std::vector<bool>> Pattern::Select(const std::vector<PatternCandidate>& c
   }
   std::vector<std::string> names;
   names.reserve(candidates.size());
-  for (const PatternCandidate& candidate : candidates) {
-    names.emplace_back(WithoutParameters(candidate.name));
-  }
+  for (const PatternCandidate& candidate : candidates) names.emplace_back(candidate.name);
   return Failure("no {} matches '{}'{}; write an exact name, a glob such as 'parse_*' or a /regex/",
-                 noun, text_, SuggestNearest(name_, names));
+                 noun, text_, SuggestAmong(std::move(names)));
 }
 
 }  // namespace weft

@@ -1,6 +1,7 @@
 // PATTERN[@LIB]: how a user names functions and threads. See docs/profiling.md.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -25,6 +26,23 @@ class Pattern {
   static Result<Pattern> Parse(std::string_view text);
 
   const std::string& text() const { return text_; }
+  const std::string& name() const { return name_; }  // less the @LIB
+
+  bool NamesLibrary() const { return !library_.empty(); }
+  bool InLibrary(std::string_view module_path) const;
+
+  // Of the name alone, wherever the candidate is.
+  enum class Fit : uint8_t { kNone, kLoose, kExact };
+  Fit FitOf(const PatternCandidate& candidate) const;
+
+  bool MatchesAll() const { return name_ == "*"; }
+  bool MayBeExact() const;
+
+  // What the symbol of any match holds, mangled or not. It may be empty.
+  std::string_view required_word() const { return required_word_; }
+
+  // " (did you mean a or b?)", or nothing.
+  std::string SuggestAmong(std::vector<std::string> names) const;
 
   // Which candidates match: those named exactly if there are any, else those that fit the glob.
   // No match is an error that offers the nearest names; `noun` says what the candidates are.
@@ -32,12 +50,12 @@ class Pattern {
                                    std::string_view noun) const;
 
  private:
-  bool InLibrary(std::string_view module_path) const;
   bool Fits(std::string_view name) const;
 
   std::string text_;
   std::string name_;
   std::string library_;
+  std::string required_word_;
   std::shared_ptr<const re2::RE2> regex_;
 };
 

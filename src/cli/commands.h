@@ -14,9 +14,6 @@ using Words = std::vector<std::string>;
 
 inline constexpr std::string_view kDefaultRecording = "weft.data";
 
-// The status of weft record when weft itself fails: the lower numbers are the command's.
-inline constexpr int kRecorderFailed = 125;
-
 // Each takes the words after its name, and returns the exit status.
 Result<int> RunRecord(const Words& words);
 Result<int> RunReport(const Words& words);

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "output/printer.h"
 #include "process/command.h"
+#include "source/source.h"
 
 namespace weft {
 namespace {

@@ -8,6 +8,7 @@
 #include "output/status_line.h"
 #include "recorder/recorder.h"
 #include "sample/sample_source.h"
+#include "trace/trace_source.h"
 
 namespace weft {
 namespace {
@@ -17,10 +18,17 @@ constexpr Usage kRecordUsage = {
         "record [OPTION...] -- CMD [ARG...]\n"
         "       weft record [OPTION...] -p PID | -t TID | --cgroup PATH | -a",
     .description =
-        "Samples whole stacks into a file that weft report reads. Exits with the "
-        "command's status,\nor with 125 if weft itself fails.",
+        "Samples whole stacks, or traces every call, into a file that weft report reads. Exits\n"
+        "with the command's status, or with 125 if weft itself fails.",
     .most_operands = SIZE_MAX,
     .operands = Options::Operands::kEndOptions};
+
+std::string Describe(const EventCounts& counts) {
+  std::vector<std::string> parts;
+  if (counts.calls) parts.push_back(Plural(*counts.calls, "call"));
+  if (counts.samples) parts.push_back(Plural(*counts.samples, "sample"));
+  return fmt::format("{}", fmt::join(parts, " and "));
+}
 
 class TerminalObserver final : public RecordObserver {
  public:
@@ -40,14 +48,16 @@ class TerminalObserver final : public RecordObserver {
 
   void Update(const RecordStatus& status, const std::vector<Gap>& gaps) override {
     if (quiet_ || !line_.Due()) return;
-    std::string lost;
+    uint64_t lost_count = 0;
     for (const Gap& gap : gaps) {
-      if (gap.kind == gap_kind::kLostSamples)
-        lost = fmt::format(", {} lost", FormatCount(gap.count));
+      if (gap.kind == gap_kind::kLostSamples || gap.kind == gap_kind::kLostEvents)
+        lost_count += gap.count;
     }
+    const std::string lost =
+        lost_count == 0 ? "" : fmt::format(", {} lost", FormatCount(lost_count));
     line_.Show(fmt::format("weft: recording {:.1f} s, {}{}, {}",
                            static_cast<double>(status.elapsed_ns) / kSecond,
-                           Plural(status.events, "sample"), lost, FormatSize(status.file_bytes)));
+                           Describe(status.events), lost, FormatSize(status.file_bytes)));
   }
 
   void Working(std::string_view activity, double fraction) override {
@@ -62,15 +72,18 @@ class TerminalObserver final : public RecordObserver {
 };
 
 void PrintSummary(const RecordRequest& request, const RecordResult& result) {
-  Tell(fmt::format("wrote {}: {} in {}, {}", request.output_path,
-                   Plural(result.status.events, "sample"), FormatDuration(result.status.elapsed_ns),
-                   FormatSize(result.status.file_bytes)));
+  Tell(fmt::format("wrote {}: {} in {}, {}", request.output_path, Describe(result.status.events),
+                   FormatDuration(result.status.elapsed_ns), FormatSize(result.status.file_bytes)));
   Printer err(STDERR_FILENO);
   PrintGapsAndFilters(err, result.gaps, result.filters, GapDetail::kLargestOfEachKind);
-  Words next = {"weft", "report"};
-  if (request.output_path != kDefaultRecording)
-    next.insert(next.end(), {"-i", request.output_path});
-  err.Print("Next: {}\n", err.Styled(Style::kBold, Printable(ShellWords(next))));
+  const auto next = [&](const char* command) {
+    Words words = {"weft", command};
+    if (request.output_path != kDefaultRecording)
+      words.insert(words.end(), {"-i", request.output_path});
+    return err.Styled(Style::kBold, Printable(ShellWords(words)));
+  };
+  err.Print("Next: {}{}\n", next("report"),
+            result.status.events.calls ? fmt::format(", or {}", next("replay")) : "");
 }
 
 Result<uint64_t> ParseRecordingDuration(std::string_view text) {
@@ -82,9 +95,11 @@ Result<uint64_t> ParseRecordingDuration(std::string_view text) {
 }  // namespace
 
 Result<int> RunRecord(const Words& words) {
+  CodeContext code;
   // The first is the default.
   std::vector<std::unique_ptr<Source>> sources;
-  sources.push_back(MakeSampleSource());
+  sources.push_back(MakeSampleSource(code));
+  sources.push_back(MakeTraceSource(code));
 
   RecordRequest request{.output_path = std::string(kDefaultRecording), .arguments = words};
   TargetOptions target;
@@ -99,12 +114,19 @@ Result<int> RunRecord(const Words& words) {
   options.Flag("--append", "add a run to the recording that is there", request.append);
   options.Parsed("--duration", "D", "stop after this long, as in 10s, and leave the target running",
                  request.duration_ns, ParseRecordingDuration);
+  options.Flag("--exec", "let CMD take over weft's pid, and record from another process",
+               request.exec);
+  code.DeclareOptions(options);
   options.Flag("-q,--quiet", "print errors only", quiet);
   WEFT_ASSIGN(std::optional<Words> command, ParseCommandLine(options, words, kRecordUsage));
   if (!command) return 0;
 
   WEFT_ASSIGN(request.target, target.Resolve(*std::move(command)));
+  if (request.exec && request.target.kind != Target::Kind::kCommand) {
+    return Misuse("--exec needs a command; name one after --, or leave it out");
+  }
   for (const auto& source : sources) {
+    WEFT_TRY(source->CheckOptions());
     if (source->Requested()) request.sources.push_back(source.get());
   }
   if (request.sources.empty()) request.sources.push_back(sources.front().get());

@@ -18,6 +18,11 @@ class Command {
   // Call it while weft has one thread, and before weft changes any limit of its own.
   static Result<std::unique_ptr<Command>> Hold(const std::vector<std::string>& argv,
                                                const InheritedSignals& signals);
+
+  // Holds the calling process itself, and returns in a new one that is neither its child nor in
+  // its session. If the new one ends without a release, the held one exits with `failure_status`.
+  static Result<std::unique_ptr<Command>> HoldSelf(const std::vector<std::string>& argv,
+                                                   int failure_status);
   ~Command();
 
   int pid() const { return pid_; }
@@ -26,11 +31,13 @@ class Command {
   Status Release();
 
   // If it has ended, reaps it and gives its status as a shell would: 128 + N after signal N.
+  // Only its parent can learn the status, so after HoldSelf that is zero.
   std::optional<int> PollStatus() const;
 
  private:
   std::string name_;
   int pid_ = -1;
+  bool is_child_ = true;
   UniqueFd gate_;  // open until released
 };
 

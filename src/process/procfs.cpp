@@ -1,10 +1,13 @@
 #include "process/procfs.h"
 
+#include <elf.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <array>
 #include <filesystem>
 
+#include "base/bytes.h"
 #include "base/files.h"
 #include "base/text.h"
 
@@ -57,13 +60,34 @@ std::vector<int> ListChildren(int pid, const std::vector<int>& threads) {
   return children;
 }
 
-std::optional<int> ProcessOfThread(int tid) {
+std::string ReadStatusField(int tid, std::string_view key) {
   const std::string status = ReadTaskFile(tid, "status").value_or("");
-  constexpr std::string_view kKey = "\nTgid:";
-  const size_t found = status.find(kKey);
-  if (found == std::string::npos) return std::nullopt;
-  std::string_view rest = std::string_view(status).substr(found + kKey.size());
-  return ParseInteger<int>(TakeWord(rest));
+  const size_t found = status.find(fmt::format("\n{}:", key));
+  if (found == std::string::npos) return "";
+  const size_t start = found + key.size() + 2;
+  return status.substr(start, status.find('\n', start) - start);
+}
+
+std::optional<int64_t> ReadStatusNumber(int tid, std::string_view key) {
+  const std::string field = ReadStatusField(tid, key);
+  std::string_view rest = field;
+  return ParseInteger<int64_t>(TakeWord(rest));
+}
+
+std::optional<int> ProcessOfThread(int tid) { return ReadStatusNumber(tid, "Tgid"); }
+
+AuxiliaryVector ReadAuxiliaryVector(int tid) {
+  const std::string bytes = ReadTaskFile(tid, "auxv").value_or("");
+  AuxiliaryVector vector;
+  for (ByteCursor in(bytes); !in.empty();) {
+    const auto [type, value] = in.Fixed<std::array<uint64_t, 2>>();
+    if (type == AT_PHDR) vector.program_headers = value;
+    if (type == AT_ENTRY) vector.entry = value;
+    if (type == AT_BASE) vector.loader_base = value;
+    if (type == AT_SYSINFO_EHDR) vector.vdso = value;
+    if (type == AT_EXECFN) vector.exec_path = value;
+  }
+  return vector;
 }
 
 std::optional<uint64_t> ReadStatField(int tid, size_t number) {
@@ -101,9 +125,9 @@ std::vector<std::string> ReadArgv(int tid) {
   return {words.begin(), words.end()};
 }
 
-std::vector<CodeMapping> ReadCodeMappings(int tid) {
-  return ParseCodeMappings(ReadTaskFile(tid, "maps").value_or(""));
-}
+std::string ReadMaps(int tid) { return ReadTaskFile(tid, "maps").value_or(""); }
+
+std::vector<CodeMapping> ReadCodeMappings(int tid) { return ParseCodeMappings(ReadMaps(tid)); }
 
 std::vector<CodeMapping> ParseCodeMappings(std::string_view maps) {
   const auto hex = [](std::string_view text) {

@@ -38,11 +38,26 @@ std::optional<int> RunningThread(int pid);
 
 std::optional<std::string> ReadThreadName(int tid);
 std::vector<std::string> ReadArgv(int tid);
+std::string ReadMaps(int tid);
 std::vector<CodeMapping> ReadCodeMappings(int tid);
 std::vector<CodeMapping> ParseCodeMappings(std::string_view maps);
 
 // A field of /proc/TID/stat, numbered as in proc(5), from 4 on.
 std::optional<uint64_t> ReadStatField(int tid, size_t number);
+
+// What follows "KEY:" in /proc/TID/status, and the first number there.
+std::string ReadStatusField(int tid, std::string_view key);
+std::optional<int64_t> ReadStatusNumber(int tid, std::string_view key);
+
+// What the kernel told a 64-bit program at its exec. Zero for what it lacks.
+struct AuxiliaryVector {
+  uint64_t program_headers = 0;
+  uint64_t entry = 0;
+  uint64_t loader_base = 0;
+  uint64_t vdso = 0;
+  uint64_t exec_path = 0;  // the address of the path that exec was given
+};
+AuxiliaryVector ReadAuxiliaryVector(int tid);
 
 std::vector<int> OnlineCpus();
 

@@ -37,8 +37,8 @@ class Recorder {
 
  private:
   Status Prepare() {
-    WEFT_ASSIGN(supervisor_,
-                Supervisor::Start(request_.target.command, [this] { observer_.BeforeSuspend(); }));
+    WEFT_ASSIGN(supervisor_, Supervisor::Start(request_.target.command, request_.exec,
+                                               [this] { observer_.BeforeSuspend(); }));
     Target target = request_.target;
     if (const Command* command = supervisor_->command()) target.ids = {command->pid()};
     std::vector<EventKind> kinds;
@@ -68,7 +68,8 @@ class Recorder {
                                                      .filters = filters_});
     for (Source* source : request_.sources)
       WEFT_TRY(committed_.emplace_back(source)->Commit(*writer_));
-    if (Command* command = supervisor_->command()) return command->Release();
+    if (Command* command = supervisor_->command()) WEFT_TRY(command->Release());
+    for (Source* source : committed_) WEFT_TRY(source->AwaitStart());
     return Ok();
   }
 
@@ -104,9 +105,11 @@ class Recorder {
       if (NowNs() - *command_ended_ns_ > kLingerNotice &&
           !std::exchange(told_of_lingering_, true)) {
         observer_.Notice(fmt::format(
-            "{} has ended with status {}, but its descendants are still running; recording until "
-            "they end, or until Ctrl-C",
-            request_.target.command.front(), *status));
+            "{} has ended{}, but its descendants are still running; recording until they end, or "
+            "until {}",
+            request_.target.command.front(),
+            request_.exec ? "" : fmt::format(" with status {}", *status),
+            request_.exec ? fmt::format("pid {} gets SIGTERM", getpid()) : "Ctrl-C"));
       }
     }
     return false;
@@ -124,7 +127,7 @@ class Recorder {
 
   RecordStatus StatusAt(uint64_t time_ns) const {
     RecordStatus status{.elapsed_ns = time_ns - start_ns_, .file_bytes = writer_->size_bytes()};
-    for (const Source* source : committed_) status.events += source->EventCount();
+    for (const Source* source : committed_) source->Count(status.events);
     return status;
   }
 
@@ -134,7 +137,7 @@ class Recorder {
     const bool was_cut_short = !failure_.ok();
     if (failure_.ok()) Finish(end_ns);
     if (!failure_.ok()) observer_.Failed(Message(failure_));
-    if (was_cut_short) AwaitCommand();
+    if (was_cut_short && !request_.exec) AwaitCommand();
     supervisor_->SettleSignals();
     if (supervisor_->CommandIsRunning()) {
       observer_.Notice(fmt::format("leaving {} running as pid {}", request_.target.command.front(),
@@ -142,7 +145,7 @@ class Recorder {
     }
     RecordResult result{!failure_.ok(), supervisor_->command_status(), StatusAt(end_ns),
                         writer_->gaps(), filters_};
-    result.status.events = writer_->event_count();
+    if (result.status.events.samples) result.status.events.samples = writer_->event_count();
     return result;
   }
 

@@ -19,13 +19,14 @@ struct RecordRequest {
   std::vector<Source*> sources;
   std::string output_path;
   bool append = false;
+  bool exec = false;  // the command takes over this process, and another one records
   std::optional<uint64_t> duration_ns;
   std::vector<std::string> arguments;  // to be kept in the recording
 };
 
 struct RecordStatus {
   uint64_t elapsed_ns = 0;
-  uint64_t events = 0;
+  EventCounts events;
   uint64_t file_bytes = 0;
 };
 

@@ -1,13 +1,18 @@
 #include "recorder/supervisor.h"
 
 #include "base/clock.h"
+#include "source/source.h"
 
 namespace weft {
 
 Result<std::unique_ptr<Supervisor>> Supervisor::Start(const std::vector<std::string>& command,
+                                                      bool exec,
                                                       std::function<void()> before_suspend) {
   auto supervisor = std::make_unique<Supervisor>();
   supervisor->before_suspend_ = std::move(before_suspend);
+  if (exec) {
+    WEFT_ASSIGN(supervisor->command_, Command::HoldSelf(command, kRecorderFailed));
+  }
   sigset_t relayed;
   sigemptyset(&relayed);
   for (const int number : kRelayedSignals) sigaddset(&relayed, number);
@@ -25,7 +30,7 @@ Result<std::unique_ptr<Supervisor>> Supervisor::Start(const std::vector<std::str
   if (!supervisor->signals_) {
     return Failure("cannot watch for signals: {}; raise `ulimit -n`", ErrnoText());
   }
-  if (!command.empty()) {
+  if (!command.empty() && !exec) {
     WEFT_ASSIGN(supervisor->witness_, SignalWitness::Start(relayed, command));
     WEFT_ASSIGN(supervisor->command_, Command::Hold(command, supervisor->inherited_));
   }
@@ -47,13 +52,14 @@ void Supervisor::Service() {
   // Only here, after the signals: a command that a signal to the group has just killed must count
   // as running for that signal, or the shutdown of its descendants would go unrecorded.
   if (!command_status_) command_status_ = command_->PollStatus();
-  const bool running = CommandIsRunning();
-  if (running) witness_->KeepCompanyWith(command_->pid());
+  const bool relays = CommandIsRunning() && witness_;
+  if (relays) witness_->KeepCompanyWith(command_->pid());
   while (const std::optional<int> number = policy_.TakeDue(NowNs())) {
     // Until it is waited for, the pid cannot be another process's.
-    if (running && !witness_->TakeSighting(*number)) kill(command_->pid(), *number);
+    if (relays && !witness_->TakeSighting(*number)) kill(command_->pid(), *number);
   }
-  if (!policy_.HoldsSignals()) witness_->ForgetBefore(start_ns - SignalPolicy::kGraceNs);
+  if (witness_ && !policy_.HoldsSignals())
+    witness_->ForgetBefore(start_ns - SignalPolicy::kGraceNs);
 }
 
 // Some programs tell their parent that they are ready with a signal, and would die of its echo.

@@ -20,9 +20,10 @@ namespace weft {
 // weft's signals, and the launched command, if there is one, to which it passes them on.
 class Supervisor {
  public:
-  // Call it while weft has one thread. `before_suspend` runs on Ctrl-Z.
+  // Call it while weft has one thread. `before_suspend` runs on Ctrl-Z. With `exec`, it returns in
+  // a new process, and leaves this one, with its signals, to the command.
   static Result<std::unique_ptr<Supervisor>> Start(const std::vector<std::string>& command,
-                                                   std::function<void()> before_suspend);
+                                                   bool exec, std::function<void()> before_suspend);
 
   // Null when attached.
   Command* command() const { return command_.get(); }
@@ -49,7 +50,7 @@ class Supervisor {
   SignalPolicy policy_{inherited_.WasIgnored(SIGHUP)};
   std::function<void()> before_suspend_;
   UniqueFd signals_;
-  std::unique_ptr<SignalWitness> witness_;
+  std::unique_ptr<SignalWitness> witness_;  // null if no signal is to be passed on
   std::unique_ptr<Command> command_;
   std::optional<int> command_status_;
 };

@@ -13,15 +13,16 @@ constexpr uint64_t kWriteDelay = 5 * kMillisecond;
 
 }  // namespace
 
-SampleFeed::SampleFeed(const SamplingPlan& plan, RingSet rings, Sink& sink, ModuleRegistry& modules,
+SampleFeed::SampleFeed(const SamplingPlan& plan, RingSet rings, Sink& sink, CodeContext& code,
                        Consumer consume)
     : plan_(plan),
       sink_(sink),
+      hidden_(code.hidden()),
       consume_(std::move(consume)),
       rings_(std::move(rings)),
       events_(plan.slots, rings_.rings),
       pump_(rings_.rings, plan.implied_period),
-      tasks_(sink.definitions(), modules),
+      tasks_(sink.definitions(), code.modules()),
       last_record_ns_(rings_.rings.back().cpu + 1) {}
 
 Status SampleFeed::Start(const Target& target) {
@@ -108,6 +109,8 @@ void SampleFeed::Stop() {
 void SampleFeed::Release(RingPump::Batch batch, uint64_t watermark_ns) {
   sorter_.Add(std::move(batch.records));
   sorter_.Release(watermark_ns, [this](KernelRecord& record) {
+    while (const auto placed = hidden_.Take(record.time_ns))
+      tasks_.Hide(placed->pid, placed->range);
     // Records other than samples do no harm twice, and each may be the only copy.
     const std::optional<size_t> slot = events_.SlotOf(record.event_id);
     const bool duplicate = !slot || (attacher_ && IsDuplicate(record, *slot));

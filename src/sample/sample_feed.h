@@ -14,6 +14,7 @@
 #include "sample/ring_pump.h"
 #include "sample/task_tracker.h"
 #include "source/target.h"
+#include "symbols/code_context.h"
 
 namespace weft {
 
@@ -23,7 +24,7 @@ class SampleFeed {
  public:
   using Consumer = std::function<void(PlacedSample&)>;
 
-  SampleFeed(const SamplingPlan& plan, RingSet rings, Sink& sink, ModuleRegistry& modules,
+  SampleFeed(const SamplingPlan& plan, RingSet rings, Sink& sink, CodeContext& code,
              Consumer consume);
 
   Status Start(const Target& target);
@@ -53,6 +54,7 @@ class SampleFeed {
 
   const SamplingPlan& plan_;
   Sink& sink_;
+  HiddenCode& hidden_;
   Consumer consume_;
   RingSet rings_;
   EventSet events_;

@@ -1,7 +1,5 @@
 #include "sample/sample_options.h"
 
-#include <unistd.h>
-
 #include "base/text.h"
 #include "base/units.h"
 
@@ -48,13 +46,6 @@ void SampleOptions::Declare(Options& options) {
   options.Parsed("--spool-size", "SIZE", "disk for --lazy-conversion's raw stacks (default: 1G)",
                  spool_size, ParseSize);
   options.Text("--vmlinux", "FILE", "take kernel names and lines from this image", vmlinux);
-  options.Add("--debug-dir", "DIR", "look for debug files here before /usr/lib/debug",
-              [this](std::string_view directory) {
-                if (access((debug_directories.emplace_back(directory) + "/.").c_str(), X_OK) == 0) {
-                  return Ok();
-                }
-                return Misuse("cannot use {}: {}; name a directory", directory, ErrnoText());
-              });
 }
 
 }  // namespace weft

@@ -21,7 +21,6 @@ struct SampleOptions {
   bool lazy = false;
   uint64_t spool_size = 1 << 30;
   std::string vmlinux;
-  std::vector<std::string> debug_directories;
 };
 
 }  // namespace weft

@@ -1,7 +1,6 @@
 #include "sample/sample_source.h"
 
-#include <sys/resource.h>
-
+#include "base/files.h"
 #include "binary/kernel_symbols.h"
 #include "sample/sample_converter.h"
 #include "sample/sample_feed.h"
@@ -9,14 +8,6 @@
 
 namespace weft {
 namespace {
-
-// Attaching takes a descriptor for each thread, CPU and event.
-void RaiseDescriptorLimit() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 Status CheckAccess(const Target& target) {
   if (target.kind == Target::Kind::kCommand) return Ok();
@@ -45,11 +36,14 @@ std::vector<std::string> Filters(const Target& target, const SamplingPlan& plan)
 
 class SampleSource final : public Source {
  public:
+  explicit SampleSource(CodeContext& code) : code_(code) {}
+
   void DeclareOptions(Options& options) override { options_.Declare(options); }
   bool Requested() const override { return options_.requested; }
 
   Result<SourcePlan> Prepare(const Target& target) override {
-    RaiseDescriptorLimit();
+    RaiseDescriptorLimit();  // attaching takes one for each thread, CPU and event
+    code_.hidden().Want();
     target_ = target;
     WEFT_ASSIGN(const SamplingMachine machine, ProbeSamplingMachine());
     WEFT_ASSIGN(plan_, PlanSampling(options_, target.kind, machine));
@@ -68,11 +62,11 @@ class SampleSource final : public Source {
     sink_ = &sink;
     std::vector<KindId> kinds;
     for (EventKind& kind : Kinds()) kinds.push_back(sink.definitions().AddKind(std::move(kind)));
-    modules_ = std::make_unique<ModuleRegistry>(sink.definitions(), options_.debug_directories);
-    namer_ = std::make_unique<FrameNamer>(sink, *modules_);
-    converter_ = std::make_unique<SampleConverter>(sink, *modules_, *namer_, std::move(kinds),
-                                                   plan_.stack_size, std::move(vmlinux_));
-    feed_ = std::make_unique<SampleFeed>(plan_, std::move(rings_), sink, *modules_,
+    code_.Start(sink);
+    converter_ =
+        std::make_unique<SampleConverter>(sink, code_.modules(), code_.namer(), std::move(kinds),
+                                          plan_.stack_size, std::move(vmlinux_));
+    feed_ = std::make_unique<SampleFeed>(plan_, std::move(rings_), sink, code_,
                                          [this](const PlacedSample& sample) { Accept(sample); });
     return feed_->Start(target_);
   }
@@ -80,15 +74,15 @@ class SampleSource final : public Source {
   void RollBack() override { feed_.reset(); }
   int WakeDescriptor() const override { return feed_->wake_descriptor(); }
   bool TargetGone() override { return feed_->TargetGone(); }
-  uint64_t EventCount() const override { return sample_count_; }
+  void Count(EventCounts& counts) const override { counts.samples = sample_count_; }
 
   uint64_t Drain() override {
     const uint64_t watermark_ns = feed_->Drain();
-    namer_->Exchange();
+    code_.namer().Exchange();
     return spool_ ? std::min(watermark_ns, spool_->first_ns()) : watermark_ns;
   }
 
-  void Settle() override { namer_->WaitForFunctions(std::chrono::milliseconds(200)); }
+  void Settle() override { code_.Settle(); }
 
   void Stop() override { feed_->Stop(); }
 
@@ -96,11 +90,11 @@ class SampleSource final : public Source {
     if (spool_) {
       spool_->Replay([this](const PlacedSample& sample) { converter_->Convert(sample); }, *sink_,
                      [&](std::string_view activity, double fraction) {
-                       namer_->Exchange();
+                       code_.namer().Exchange();
                        return progress(activity, fraction);
                      });
     }
-    namer_->WaitForAll(progress);
+    code_.Finish(progress);
   }
 
  private:
@@ -122,6 +116,7 @@ class SampleSource final : public Source {
     }
   }
 
+  CodeContext& code_;
   SampleOptions options_;
   Target target_;
   SamplingPlan plan_;
@@ -130,15 +125,14 @@ class SampleSource final : public Source {
   std::unique_ptr<SampleSpool> spool_;
   Sink* sink_ = nullptr;
   uint64_t sample_count_ = 0;
-  // In this order, as the namer's threads use the modules.
-  std::unique_ptr<ModuleRegistry> modules_;
-  std::unique_ptr<FrameNamer> namer_;
   std::unique_ptr<SampleConverter> converter_;
   std::unique_ptr<SampleFeed> feed_;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> MakeSampleSource() { return std::make_unique<SampleSource>(); }
+std::unique_ptr<Source> MakeSampleSource(CodeContext& code) {
+  return std::make_unique<SampleSource>(code);
+}
 
 }  // namespace weft

@@ -1,5 +1,7 @@
 #include "sample/task_tracker.h"
 
+#include <algorithm>
+
 #include "base/clock.h"
 #include "base/files.h"
 
@@ -81,8 +83,26 @@ void TaskTracker::Map(ProcessState& process, int tid, const CodeMapping& mapping
     const auto& modules = definitions_.catalog().modules;
     if (modules[ModuleId{known->value.module}].path == modules[module->id].path) return;
   }
+  // The kernel reports anonymous code merged with its neighbours, which may be stubs.
+  std::vector<CodeMap::Range> hidden;
+  if (!module->symbolizer) {
+    std::ranges::copy_if(
+        process.code->ranges(), std::back_inserter(hidden), [&](const auto& range) {
+          return range.value.is_hidden && range.start >= mapping.start && range.end <= mapping.end;
+        });
+  }
+  CodeMap& map = OwnCode(process);
+  map.Assign(mapping.start, mapping.end, code);
+  for (const CodeMap::Range& range : hidden) map.Assign(range.start, range.end, range.value);
+}
+
+CodeMap& TaskTracker::OwnCode(ProcessState& process) {
   if (process.code.use_count() > 1) process.code = std::make_shared<CodeMap>(*process.code);
-  process.code->Assign(mapping.start, mapping.end, code);
+  return *process.code;
+}
+
+void TaskTracker::Hide(int pid, const CodeMap::Range& range) {
+  OwnCode(*KnownProcess(pid)).Assign(range.start, range.end, range.value);
 }
 
 void TaskTracker::OnFork(const KernelRecord& record, const ForkRecord& child) {

@@ -37,6 +37,9 @@ class TaskTracker {
   void OnName(const NameRecord& name);
   void OnMapping(const KernelRecord& record, const CodeMapping& mapping);
 
+  // Code that tracing has added.
+  void Hide(int pid, const CodeMap::Range& range);
+
   struct Ended {
     bool was_known = false;
     bool last_of_process = false;
@@ -81,6 +84,7 @@ class TaskTracker {
   std::shared_ptr<ProcessState> KnownProcess(int pid);
   ThreadState& NewThread(int tid, std::shared_ptr<ProcessState> process, std::string name);
   ThreadState& KnownThread(const std::shared_ptr<ProcessState>& process, int tid);
+  static CodeMap& OwnCode(ProcessState& process);
   void Map(ProcessState& process, int tid, const CodeMapping& mapping);
 
   CatalogBuilder& definitions_;

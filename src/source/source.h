@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,15 @@
 #include "source/target.h"
 
 namespace weft {
+
+// The status of weft record when weft itself fails: the lower numbers are the command's.
+inline constexpr int kRecorderFailed = 125;
+
+// Nothing for what is not being recorded.
+struct EventCounts {
+  std::optional<uint64_t> samples;
+  std::optional<uint64_t> calls;
+};
 
 // What a prepared Source is going to record.
 struct SourcePlan {
@@ -28,6 +38,9 @@ class Source {
 
   virtual void DeclareOptions(Options& options) = 0;
 
+  // Whether its options make sense together. It is asked even if it is not requested.
+  virtual Status CheckOptions() const { return Ok(); }
+
   // Whether the command line asks for it.
   virtual bool Requested() const = 0;
 
@@ -36,6 +49,10 @@ class Source {
 
   // Starts. The sink outlives the source's last use of it, in RollBack or Finish.
   virtual Status Commit(Sink& sink) = 0;
+
+  // A command has been released. Returns when its own code is about to run; or fails, having ended
+  // it before that, for what shows only once it is loaded.
+  virtual Status AwaitStart() { return Ok(); }
 
   // Undoes a Commit, whole or failed, when the recording cannot begin after all.
   virtual void RollBack() = 0;
@@ -52,8 +69,8 @@ class Source {
   // True once every task that it could follow has ended.
   virtual bool TargetGone() = 0;
 
-  // How many events it has seen, for the status line.
-  virtual uint64_t EventCount() const = 0;
+  // Adds how many events it has seen.
+  virtual void Count(EventCounts& counts) const = 0;
 
   // Lets go of the target, quickly. Every source stops before any finishes.
   virtual void Stop() = 0;

@@ -1,11 +1,10 @@
 #include "symbols/module_registry.h"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/files.h"
 #include "base/status.h"
+#include "symbols/mapped_file.h"
 
 namespace weft {
 namespace {
@@ -19,12 +18,6 @@ bool HasFile(std::string_view path) {
          !path.starts_with("/anon_hugepage");
 }
 
-std::string PathBeforeDeletion(std::string path) {
-  constexpr std::string_view kDeleted = " (deleted)";
-  if (path.ends_with(kDeleted)) path.resize(path.size() - kDeleted.size());
-  return path;
-}
-
 // Every 64-bit process has the same vdso as weft itself.
 std::shared_ptr<const OpenFile> OwnVdso() {
   for (const CodeMapping& mapping : ReadCodeMappings(getpid())) {
@@ -36,42 +29,13 @@ std::shared_ptr<const OpenFile> OwnVdso() {
   return nullptr;
 }
 
-// With no build id to compare, only its time shows that a file was overwritten in place.
-bool WrittenSince(const OpenFile& file, uint64_t mapped_ns) {
-  const uint64_t age_ns = NowNs(CLOCK_REALTIME) - file.identity().modified_ns;
-  return mapped_ns != 0 && age_ns < NowNs() - mapped_ns;
-}
-
-Result<std::shared_ptr<const OpenFile>> OpenMappedFile(int tid, const std::string& path,
-                                                       const CodeMapping& mapping) {
-  std::string reason;
-  // The last two outlive a deletion, but map_files needs privilege.
-  for (const std::string& candidate :
-       {fmt::format("/proc/{}/root{}", tid, path), path,
-        fmt::format("/proc/{}/map_files/{:x}-{:x}", tid, mapping.start, mapping.end),
-        fmt::format("/proc/{}/exe", tid)}) {
-    auto file = OpenFile::Adopt(OpenRegularFile(candidate));
-    if (candidate == path) reason = file ? "another file has taken its place" : ErrnoText();
-    if (!file) continue;
-    if (mapping.build_id.empty()) {
-      const bool same_inode = file->identity().inode == mapping.inode;
-      if (same_inode && !WrittenSince(*file, mapping.mapped_ns)) return file;
-    } else if (const auto elf = ElfFile::Open(file); elf && elf->BuildId() == mapping.build_id) {
-      return file;
-    }
-  }
-  return Failure("{}", reason);
-}
-
 }  // namespace
 
 ModuleRegistry::ModuleRegistry(CatalogBuilder& definitions,
                                std::vector<std::string> debug_directories)
     : definitions_(definitions),
       debug_directories_(std::move(debug_directories)),
-      latest_limit_(std::min(sysconf(_SC_OPEN_MAX) / 8, 128L)) {
-  debug_directories_.emplace_back("/usr/lib/debug");
-}
+      latest_limit_(std::min(sysconf(_SC_OPEN_MAX) / 8, 128L)) {}
 
 ModuleHandle ModuleRegistry::Resolve(int tid, const CodeMapping& mapping) {
   ModuleHandle module =
@@ -98,11 +62,16 @@ ModuleHandle ModuleRegistry::ResolveFile(int tid, const CodeMapping& mapping) {
     }
     return Find(id);
   }
-  ModuleId& id = readable_[{path, "", (*file)->identity()}];
+  ModuleHandle module = Adopt(path, *file);
+  if (!mapping.build_id.empty()) readable_[key] = module->id;
+  return module;
+}
+
+ModuleHandle ModuleRegistry::Adopt(const std::string& path, std::shared_ptr<const OpenFile> file) {
+  ModuleId& id = readable_[{path, "", file->identity()}];
   ModuleHandle module = Find(id);
-  if (!module) module = AddFile(path, *file);
+  if (!module) module = AddFile(path, std::move(file));
   id = module->id;
-  if (!mapping.build_id.empty()) readable_[key] = id;
   return module;
 }
 

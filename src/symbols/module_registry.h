@@ -35,6 +35,9 @@ class ModuleRegistry {
   // `tid` is a thread of the process that has, or had, the mapping.
   ModuleHandle Resolve(int tid, const CodeMapping& mapping);
 
+  // For a file that the caller has found by itself.
+  ModuleHandle Adopt(const std::string& path, std::shared_ptr<const OpenFile> file);
+
   // For code with no file to hold open, which is kept for good.
   ModuleHandle AddWithoutFile(Module module, std::unique_ptr<Symbolizer> symbolizer);
 

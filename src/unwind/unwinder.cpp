@@ -25,7 +25,7 @@ class Walk {
 
   UnwindEnd Run(std::vector<UnwoundFrame>& frames) {
     if (!Locate()) range_ = &kUnmapped;
-    while (true) {
+    for (size_t steps = 1;; ++steps) {
       const Code& code = range_->value;
       const uint64_t offset = registers_.pc - code.bias;
       const Rule& without_table = code.file_is_missing ? kMissingFileRule : kGeneratedCodeRule;
@@ -33,9 +33,11 @@ class Walk {
       // These two are returned to at their first instruction; no call comes before it.
       const bool within_call = after_call_ && rule.kind != Rule::Kind::kSignalFrame &&
                                rule.kind != Rule::Kind::kPlantedRoot;
-      UnwoundFrame& frame = frames.emplace_back();
-      frame.module = code.module;
-      frame.offset = offset - (within_call ? 1 : 0);
+      if (!code.is_hidden) {
+        UnwoundFrame& frame = frames.emplace_back();
+        frame.module = code.module;
+        frame.offset = offset - (within_call ? 1 : 0);
+      }
 
       const uint64_t callee_sp = registers_.sp();
       const bool was_interrupted = !after_call_;
@@ -43,7 +45,7 @@ class Walk {
       registers_.pc &= kCodeAddressMask;
       const bool climbed =
           registers_.sp() > callee_sp || (was_interrupted && registers_.sp() == callee_sp);
-      if ((after_call_ && !climbed) || frames.size() >= kMaxFrames || !Locate()) {
+      if ((after_call_ && !climbed) || steps >= kMaxFrames || !Locate()) {
         return UnwindEnd::kNoRule;
       }
     }

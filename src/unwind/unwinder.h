@@ -17,6 +17,7 @@ struct Code {
   std::shared_ptr<UnwindTable> table;  // null if there is no file to read
   bool file_is_missing = false;        // as opposed to code that never had one
   uint32_t module = 0;                 // the caller's own number for it; zero is "unknown"
+  bool is_hidden = false;              // weft's own: it is unwound through, and yields no frame
 };
 
 using CodeMap = RangeMap<Code>;
@@ -35,7 +36,7 @@ enum class UnwindEnd : uint8_t {
   kUnreadable,  // the file that would say is gone, or has changed
 };
 
-// Replaces `frames` with at least one, innermost first.
+// Replaces `frames` innermost first. There is one at least, unless all are hidden.
 UnwindEnd Unwind(const CodeMap& code, const Registers& registers, std::string_view stack,
                  std::vector<UnwoundFrame>& frames);
 

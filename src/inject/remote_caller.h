@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "base/status.h"
+#include "inject/process_memory.h"
+#include "inject/tracee.h"
+#include "runtime/seccomp_filters.h"
+
+namespace weft {
+
+// Has a stopped thread make system calls, and puts everything back on destruction.
+class RemoteCaller {
+ public:
+  // `filters` are those that the process is known to be under, or null.
+  static Result<std::unique_ptr<RemoteCaller>> Create(Tracee& tracee, const ProcessMemory& memory,
+                                                      const SeccompFilters* filters);
+
+  RemoteCaller(Tracee& tracee, const ProcessMemory& memory, const SeccompFilters* filters)
+      : tracee_(tracee), memory_(memory), filters_(filters) {}
+  RemoteCaller(const RemoteCaller&) = delete;
+  ~RemoteCaller();
+
+  int tid() const { return tracee_.tid(); }
+
+  // `name` is for the message.
+  Result<uint64_t> Call(std::string_view name, const SystemCall& call);
+  bool IsAllowed(const SystemCall& call) const;
+
+  // The thread goes on with these; Settle gives them to it at once.
+  ThreadRegisters& registers() { return original_; }
+  Status Settle() const;
+
+ private:
+  Tracee& tracee_;
+  const ProcessMemory& memory_;
+  const SeccompFilters* filters_;
+  ThreadRegisters original_{};
+  uint64_t detour_ = 0;
+  std::string displaced_;
+};
+
+}  // namespace weft

@@ -1,0 +1,137 @@
+#include "inject/runtime_installer.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/file.h>
+#include <sys/syscall.h>
+
+#include "process/procfs.h"
+
+namespace weft {
+namespace {
+
+constexpr uint64_t kAnonymous = MAP_PRIVATE | MAP_ANONYMOUS;
+constexpr uint64_t kNoFile = ~uint64_t{0};
+
+// Every 64-bit process has the same vdso as weft itself.
+uint64_t ClockOffsetInVdso() {
+  void* vdso = dlopen("linux-vdso.so.1", RTLD_NOW | RTLD_NOLOAD);
+  const void* function = vdso != nullptr ? dlsym(vdso, "__vdso_clock_gettime") : nullptr;
+  if (function == nullptr) return 0;
+  return reinterpret_cast<uint64_t>(function) - getauxval(AT_SYSINFO_EHDR);
+}
+
+Result<RuntimePlace> MapRuntime(RemoteCaller& caller, const ProcessMemory& memory) {
+  RuntimePlace place;
+  WEFT_ASSIGN(place.image, RuntimeImage::Get());
+  WEFT_ASSIGN(
+      place.base,
+      caller.Call("mmap",
+                  {SYS_mmap, {0, kRuntimeSize, PROT_READ | PROT_WRITE, kAnonymous, kNoFile}}));
+  // Not mprotect, which a service with MemoryDenyWriteExecute may not use for this.
+  WEFT_TRY(caller
+               .Call("mmap", {SYS_mmap,
+                              {place.base, kRuntimeCodeSize, PROT_READ | PROT_EXEC,
+                               kAnonymous | MAP_FIXED, kNoFile}})
+               .status());
+  WEFT_TRY(memory.Write(place.base, place.image->bytes));
+  WEFT_TRY(
+      caller
+          .Call("madvise(MADV_WIPEONFORK), of Linux 4.14,",
+                {SYS_madvise, {place.base + kRuntimeCodeSize, kWipedPageSize, MADV_WIPEONFORK}})
+          .status());
+  return place;
+}
+
+struct SharedArea {
+  std::unique_ptr<TraceArea> ours;
+  uint64_t theirs = 0;
+};
+
+Result<SharedArea> MapAreaFile(RemoteCaller& caller, uint64_t fd, const AreaShape& shape) {
+  UniqueFd file(open(fmt::format("/proc/{}/fd/{}", caller.tid(), fd).c_str(), O_RDWR | O_CLOEXEC));
+  if (!file) return Failure("weft cannot share memory with it: {}; record as root", ErrnoText());
+  SharedArea area;
+  WEFT_ASSIGN(area.ours, TraceArea::Create(std::move(file), shape));
+  const uint64_t size = shape.RingOffset(shape.mapped_rings);
+  WEFT_ASSIGN(area.theirs,
+              caller.Call("mmap", {SYS_mmap, {0, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd}}));
+  WEFT_TRY(caller.Call("flock", {SYS_flock, {fd, LOCK_SH}}).status());
+  caller.Call("madvise", {SYS_madvise, {area.theirs, size, MADV_DONTDUMP}}).IgnoreError();
+  return area;
+}
+
+// The program makes the file, as it may be unable to open one of weft's, and keeps no descriptor.
+Result<SharedArea> ShareArea(RemoteCaller& caller, const ProcessMemory& memory, RuntimePlace place,
+                             const AreaShape& shape) {
+  const uint64_t name = place.State(offsetof(PrivateState, settings.area_name));
+  WEFT_TRY(memory.Write(name, "weft"));
+  if (!caller.IsAllowed({SYS_close, {3}})) {
+    return Failure("its seccomp filter forbids close, which weft needs; allow that call");
+  }
+  WEFT_ASSIGN(
+      const uint64_t fd,
+      caller.Call("memfd_create", {SYS_memfd_create, {name, MFD_CLOEXEC | MFD_ALLOW_SEALING}}));
+  Result<SharedArea> area = MapAreaFile(caller, fd, shape);
+  caller.Call("close", {SYS_close, {fd}}).IgnoreError();
+  return area;
+}
+
+size_t UsedSize(const SeccompFilters& filters) {
+  return offsetof(SeccompFilters, code) +
+         (std::min(filters.used, SeccompFilters::kCapacity) * sizeof(sock_filter));
+}
+
+}  // namespace
+
+RuntimeSettings MakeSettings(const RuntimeChoices& choices, RuntimePlace place, uint64_t area,
+                             uint64_t vdso) {
+  static const uint64_t kClockOffset = ClockOffsetInVdso();
+  return {.avoid_fast_path = static_cast<uint8_t>(!choices.uses_cycle_counter),
+          .lossy = static_cast<uint8_t>(choices.lossy),
+          .sets_own_register = static_cast<uint8_t>(ThreadsCanSetRingRegister()),
+          .uses_cycle_counter = static_cast<uint8_t>(choices.uses_cycle_counter),
+          .recorder_pid = getpid(),
+          .recorder_group = getpgrp(),
+          .clock_gettime = vdso != 0 && kClockOffset != 0 ? vdso + kClockOffset : 0,
+          .ticks_per_ms = choices.ticks_per_ms,
+          .area = area,
+          .shape = choices.shape,
+          .eh_frame_hdr = place.base + place.image->eh_frame_hdr,
+          .early_thread_pointer = place.base};
+}
+
+Result<InstalledRuntime> InstallRuntime(RemoteCaller& caller, const ProcessMemory& memory,
+                                        const RuntimeChoices& choices,
+                                        const SeccompFilters* filters) {
+  WEFT_ASSIGN(const RuntimePlace place, MapRuntime(caller, memory));
+  WEFT_ASSIGN(SharedArea area, ShareArea(caller, memory, place, choices.shape));
+  WEFT_TRY(memory.WriteValue(
+      place.State(offsetof(PrivateState, settings)),
+      MakeSettings(choices, place, area.theirs, ReadAuxiliaryVector(caller.tid()).vdso)));
+  if (filters != nullptr) {
+    WEFT_TRY(memory.Write(place.State(offsetof(PrivateState, filters)),
+                          {reinterpret_cast<const char*>(filters), UsedSize(*filters)}));
+  }
+  SetEarlyPointers(caller.registers(),
+                   place.State(offsetof(PrivateState, settings.early_thread_pointer)),
+                   area.theirs + offsetof(AreaHeader, no_ring));
+  // Now, before any patch needs them, in case weft dies before it lets go.
+  WEFT_TRY(caller.Settle());
+  return InstalledRuntime{place, std::move(area.ours)};
+}
+
+std::unique_ptr<SeccompFilters> ReadSeccompFilters(const ProcessMemory& memory,
+                                                   RuntimePlace place) {
+  const uint64_t address = place.State(offsetof(PrivateState, filters));
+  const uint32_t used = memory.ReadValue<uint32_t>(address).value_or(0);
+  if (used == 0) return nullptr;
+  auto filters = std::make_unique<SeccompFilters>();
+  filters->used = used;
+  const size_t size = UsedSize(*filters);
+  memory.Read(address, size).copy(reinterpret_cast<char*>(filters.get()), size);
+  return filters;
+}
+
+}  // namespace weft

@@ -1,0 +1,55 @@
+#include "inject/stub_room.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "patch/patch_plan.h"
+
+namespace weft {
+namespace {
+
+// A null pointer with a modest offset must still fault.
+constexpr uint64_t kLowestStub = 1 << 20;
+
+// Keeps clear of AddressSanitizer's shadow, which starts just under 2 GiB.
+constexpr uint64_t kFarthestAbove = kStubReach - (32 << 20);
+
+// The stack grows down into this.
+constexpr uint64_t kStackRoom = uint64_t{1} << 30;
+
+}  // namespace
+
+bool StubsReach(AddressRange module, AddressRange stubs) {
+  return std::max(module.end, stubs.end) - std::min(module.start, stubs.start) <= kStubReach;
+}
+
+StubRoom::StubRoom(std::string_view maps) {
+  for (std::string_view line : Split(maps, '\n')) {
+    const std::string_view range = TakeWord(line);
+    const auto start = ParseInteger<uint64_t>(range.substr(0, range.find('-')), 16);
+    const auto end = ParseInteger<uint64_t>(range.substr(range.find('-') + 1), 16);
+    if (!start || !end) continue;
+    Occupy({line.ends_with(" [stack]") ? *start - std::min(*start, kStackRoom) : *start, *end});
+  }
+}
+
+void StubRoom::Occupy(AddressRange range) {
+  taken_.insert(std::ranges::upper_bound(taken_, range.start, {}, &AddressRange::start), range);
+}
+
+std::optional<uint64_t> StubRoom::Find(AddressRange module, uint64_t size) const {
+  std::optional<uint64_t> below;
+  std::optional<uint64_t> above;
+  uint64_t hole_start = kLowestStub;
+  for (const AddressRange& next : taken_) {
+    const uint64_t hole_end = std::min(next.start, module.start + kFarthestAbove);
+    if (hole_end >= hole_start + size && StubsReach(module, {hole_end - size, hole_end})) {
+      if (hole_end <= module.start) below = hole_end - size;
+      if (hole_start >= module.end) above = hole_end - size;
+    }
+    hole_start = std::max(hole_start, next.end);
+  }
+  return below ? below : above;
+}
+
+}  // namespace weft

@@ -1,0 +1,31 @@
+// Where in an address space a module's stubs can go. It does no I/O.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace weft {
+
+struct AddressRange {
+  uint64_t start = 0;
+  uint64_t end = 0;
+};
+
+bool StubsReach(AddressRange module, AddressRange stubs);
+
+class StubRoom {
+ public:
+  // From the text of /proc/PID/maps.
+  explicit StubRoom(std::string_view maps);
+
+  // Just below the module if there is room. Else far above it, out of the way of the heap.
+  std::optional<uint64_t> Find(AddressRange module, uint64_t size) const;
+  void Occupy(AddressRange range);
+
+ private:
+  std::vector<AddressRange> taken_;  // sorted
+};
+
+}  // namespace weft

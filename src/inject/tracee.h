@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "base/status.h"
+#include "inject/cpu.h"
+
+namespace weft {
+
+// A thread that weft holds under ptrace for a moment, and lets go on destruction. Only the thread
+// that seized it may use it. Signals that arrive meanwhile are passed on.
+class Tracee {
+ public:
+  // Leaves it stopped. A refusal is PermissionDenied. A wait ends, and fails, when a signal
+  // interrupts it and `cancelled` is set.
+  static Result<std::unique_ptr<Tracee>> Seize(int tid, const std::atomic<bool>& cancelled);
+
+  Tracee(int tid, const std::atomic<bool>& cancelled) : tid_(tid), cancelled_(cancelled) {}
+  Tracee(const Tracee&) = delete;
+  ~Tracee();
+
+  // An exec makes it the process's leader.
+  int tid() const { return tid_; }
+
+  std::optional<ThreadRegisters> Registers() const;
+  bool SetRegisters(ThreadRegisters registers) const;
+
+  // To the next entry into a system call, or exit from one. False if the thread is lost.
+  bool RunToSystemCall();
+
+  enum class Exec : uint8_t {
+    kDone,      // it is stopped before the new program's first instruction
+    kFailed,    // the old program goes on
+    kDeclined,  // it is stopped before the call
+    kLost,
+  };
+  Exec RunThroughExec(const std::function<bool(const SystemCall&)>& may_follow);
+
+ private:
+  // What waitid gives as the status of a stop.
+  std::optional<int> AwaitStop();
+
+  int tid_;
+  const std::atomic<bool>& cancelled_;
+  int pending_signal_ = 0;
+  bool saw_exec_ = false;
+};
+
+}  // namespace weft

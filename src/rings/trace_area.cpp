@@ -1,0 +1,95 @@
+#include "rings/trace_area.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "base/units.h"
+#include "rings/futex.h"
+
+namespace weft {
+namespace {
+
+// Programs with few threads then make no system call to map one.
+constexpr uint32_t kRingsMappedAtStart = 4;
+
+// Of a limited address space, the part that one program's rings may take.
+constexpr uint64_t kAddressSpaceShare = 16;
+
+uint64_t LimitOf(int resource) {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(resource, &limit);
+  return limit.rlim_cur;
+}
+
+}  // namespace
+
+Result<AreaShape> FitAreaShape(uint64_t ring_size) {
+  constexpr uint64_t kSmallestRing = 16 << 10;
+  constexpr uint32_t kFewestRings = 16;
+  // A memory file counts as a file.
+  const uint64_t room = std::min(LimitOf(RLIMIT_FSIZE), LimitOf(RLIMIT_AS) / kAddressSpaceShare);
+  AreaShape shape{.ring_size = ring_size};
+  while (shape.ring_size > kSmallestRing && shape.RingOffset(kFewestRings) > room) {
+    shape.ring_size /= 2;
+  }
+  if (shape.RingOffset(1) > room) {
+    return Failure(
+        "tracing needs {} of shared memory, which the limits here forbid; raise "
+        "`ulimit -f` and `ulimit -v`",
+        FormatSize(shape.RingOffset(1)));
+  }
+  shape.ring_count = std::min<uint64_t>(kMostRings, (room - kAreaHeaderSize) / shape.stride());
+  shape.mapped_rings = std::min(shape.ring_count, kRingsMappedAtStart);
+  return shape;
+}
+
+Result<std::unique_ptr<TraceArea>> TraceArea::Create(UniqueFd file, AreaShape shape) {
+  auto area = std::make_unique<TraceArea>();
+  const uint64_t size = shape.RingOffset(shape.ring_count);
+  struct stat status{};
+  // Sealed, so that the program cannot make the recorder fault.
+  if (ftruncate(file.get(), static_cast<off_t>(size)) == 0 &&
+      fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK) == 0 && fstat(file.get(), &status) == 0) {
+    area->memory_ = Mapping::Shared(file.get(), size);
+  }
+  if (!area->memory_) {
+    return Failure("weft cannot map memory to share with it: {}; check `ulimit -v`", ErrnoText());
+  }
+  madvise(area->memory_.data(), size, MADV_DONTDUMP);
+  area->file_ = std::move(file);
+  area->shape_ = shape;
+  area->inode_ = status.st_ino;
+  area->header().no_ring.owner = kNoOwner;
+  area->header().heartbeat = 1;
+  return area;
+}
+
+RingHeader& TraceArea::ring(uint32_t index) const {
+  return *reinterpret_cast<RingHeader*>(static_cast<char*>(memory_.data()) +
+                                        shape_.RingOffset(index));
+}
+
+bool TraceArea::IsMapped() const { return flock(file_.get(), LOCK_EX | LOCK_NB) != 0; }
+
+void TraceArea::Release(uint32_t index) const {
+  madvise(reinterpret_cast<char*>(&ring(index)) + kRingHeaderSize, shape_.ring_size, MADV_REMOVE);
+}
+
+// A robust futex whose list is kept here, out of the program's reach.
+void TraceArea::Open() {
+  header().recorder = gettid();
+  death_entry_.next = &death_list_.list;
+  death_list_.list.next = &death_entry_;
+  death_list_.futex_offset =
+      reinterpret_cast<intptr_t>(&header().recorder) - reinterpret_cast<intptr_t>(&death_entry_);
+  syscall(SYS_set_robust_list, &death_list_, sizeof death_list_);
+}
+
+void TraceArea::Close() const {
+  header().recorder = kRecorderGone;
+  syscall(SYS_set_robust_list, nullptr, sizeof death_list_);
+}
+
+}  // namespace weft

@@ -1,0 +1,107 @@
+// What the runtime does when the program is about to exec, exit, load code or unwind.
+#include <link.h>
+#include <sys/prctl.h>
+
+#include "runtime/runtime.h"
+#include "runtime/site_abi.h"
+
+namespace weft::runtime {
+namespace {
+
+// glibc's struct dl_find_object, which older headers lack.
+struct FoundObject {
+  uint64_t flags;
+  uint64_t map_start;
+  uint64_t map_end;
+  uint64_t link_map;
+  uint64_t eh_frame_hdr;
+};
+
+// An unwinder that starts in a signal handler may meet a stub, of which the loader knows nothing.
+bool FindObject(uint64_t address, FoundObject& found) {
+  const auto holds = [&](uint64_t start, uint64_t size, uint64_t eh_frame_hdr) {
+    if (address - start >= size) return false;
+    found = {0, start, start + size, 0, eh_frame_hdr};
+    return true;
+  };
+  if (holds(AddressOf(&weft_code), kRuntimeCodeSize, Settings().eh_frame_hdr)) return true;
+  const uint64_t count = __atomic_load_n(&weft_state.module_count, __ATOMIC_ACQUIRE);
+  for (uint64_t i = 0; i < count; ++i) {
+    const ModuleEntry& module = weft_state.modules[i];
+    const uint64_t size = __atomic_load_n(&module.stub_size, __ATOMIC_ACQUIRE);
+    if (holds(module.stub_start, size, module.eh_frame_hdr)) return true;
+  }
+  return false;
+}
+
+void LoaderChanged() {
+  const auto* loader = At<const r_debug>(Settings().loader_state);
+  if (loader != nullptr && loader->r_state != r_debug::RT_CONSISTENT) return;
+  const Answer answer = Settings().missed_a_load != 0 ? Answer::kNone : Ask(Request::kPatchModules);
+  if (answer != Answer::kDone) Settings().missed_a_load = 1;
+  if (answer == Answer::kNone) Note(Mishap::kLoadUnseen);
+}
+
+void Withdraw(Mishap why) {
+  Note(why);
+  SwitchOff();
+}
+
+void BeforeSeccomp(bool strict, uint64_t program_address) {
+  if (strict) {
+    Withdraw(Mishap::kClockForbidden);  // this mode makes the cycle counter fault
+    return;
+  }
+  // Programs pass null, or worse, to see whether the kernel has filters at all.
+  if (!IsReadable(program_address)) return;
+  const sock_fprog& program = *At<const sock_fprog>(program_address);
+  if (program.len == 0 || program.len > BPF_MAXINSNS || !IsReadable(AddressOf(program.filter))) {
+    return;
+  }
+  weft_state.filters.Add(program.filter, program.len);
+}
+
+void BeforeSystemCall(const SavedRegisters& registers) {
+  const auto [first, second, third] = registers.arguments();
+  const auto option = static_cast<uint32_t>(first);
+  switch (registers.system_call()) {
+    case SYS_exit: BeforeThreadExit(); break;
+    case SYS_exit_group: BeforeProcessExit(); break;
+    case SYS_execve:
+    case SYS_execveat:
+      if (Ask(Request::kFollowExec) == Answer::kNone) Note(Mishap::kExecUnseen);
+      break;
+    case SYS_seccomp:
+      // The same call with flags is only a probe.
+      if (option == SECCOMP_SET_MODE_STRICT && second == 0) BeforeSeccomp(true, 0);
+      if (option == SECCOMP_SET_MODE_FILTER) BeforeSeccomp(false, third);
+      break;
+    case SYS_prctl:
+      if (option == PR_SET_SECCOMP) BeforeSeccomp(second == SECCOMP_MODE_STRICT, third);
+      if (option == PR_SET_TSC && second == PR_TSC_SIGSEGV) Withdraw(Mishap::kClockForbidden);
+      break;
+    case kSetRingRegisterCall:
+      if (option == kSetRingRegisterOption) Withdraw(Mishap::kRegisterTaken);
+      break;
+    default: break;
+  }
+}
+
+}  // namespace
+
+// True if it has answered for the hooked function.
+extern "C" bool weft_run_hook(uint32_t id, SavedRegisters& registers) {
+  const auto kind = static_cast<HookKind>(id);
+  if (kind == HookKind::kFindObject) {
+    const auto [address, found, unused] = registers.arguments();
+    if (!FindObject(address, *At<FoundObject>(found))) return false;
+    registers.SetResult(0);
+    return true;
+  }
+  if (Settings().switched_off != 0) return false;
+  if (kind == HookKind::kLoaderChanged) LoaderChanged();
+  if (kind == HookKind::kSystemCall) BeforeSystemCall(registers);
+  return false;
+}
+
+}  // namespace weft::runtime

@@ -1,0 +1,50 @@
+#include <linux/futex.h>
+
+#include <cerrno>
+#include <ctime>
+
+#include "runtime/runtime.h"
+
+namespace weft::runtime {
+
+int64_t Call(int number, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e) {
+  const seccomp_data call{
+      number, kAuditArchitecture, AddressOf(&weft_after_system_call), {a, b, c, d, e, 0}};
+  return weft_state.filters.Allow(call) ? weft_system_call(a, b, c, d, e, number) : -EPERM;
+}
+
+uint64_t Now() {
+  if (Settings().uses_cycle_counter != 0) return ReadCycleCounter();
+  timespec now{};
+  if (Settings().clock_gettime != 0) {
+    At<int(clockid_t, timespec*)>(Settings().clock_gettime)(CLOCK_MONOTONIC, &now);
+  } else {
+    Call(SYS_clock_gettime, CLOCK_MONOTONIC, AddressOf(&now));
+  }
+  return (static_cast<uint64_t>(now.tv_sec) * 1'000'000'000) + static_cast<uint64_t>(now.tv_nsec);
+}
+
+ThreadIdentity WhoAmI() {
+  const auto id = [](int64_t result) { return Failed(result) ? 0 : static_cast<int32_t>(result); };
+  const int64_t group = Call(SYS_getpgid, Settings().recorder_pid);
+  return {.pid = id(Call(SYS_getpid)),
+          .tid = id(Call(SYS_gettid)),
+          .in_other_namespace =
+              group == -ESRCH || (group >= 0 && group != Settings().recorder_group) ? 1U : 0U};
+}
+
+bool IsReadable(uint64_t address) {
+  const timespec no_time{};
+  return address != 0 && Call(SYS_futex, address & ~uint64_t{3}, FUTEX_WAIT_PRIVATE, 1,
+                              AddressOf(&no_time)) != -EFAULT;
+}
+
+void Wake(const void* futex) { Call(SYS_futex, AddressOf(futex), FUTEX_WAKE, INT32_MAX); }
+
+void Nap(const void* futex, uint32_t value) {
+  const timespec longest{.tv_sec = 0, .tv_nsec = 20'000'000};
+  if (Call(SYS_futex, AddressOf(futex), FUTEX_WAIT, value, AddressOf(&longest)) != -EPERM) return;
+  for (int i = 0; i < 200; ++i) Relax();
+}
+
+}  // namespace weft::runtime

@@ -1,0 +1,60 @@
+// The runtime's own memory in a process. A fork inherits it, so the recorder need remember nothing
+// of each process:
+//
+//   | the runtime's ELF file | a page that fork wipes | PrivateState |
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "runtime/seccomp_filters.h"
+#include "runtime/shared_area.h"
+
+namespace weft {
+
+// runtime.ld repeats these.
+inline constexpr uint64_t kRuntimeCodeSize = 0x4000;
+inline constexpr uint64_t kWipedPageSize = 0x1000;
+inline constexpr uint64_t kPrivateStateOffset = kRuntimeCodeSize + kWipedPageSize;
+
+// The recorder writes these before the program's first instruction.
+struct RuntimeSettings {
+  uint8_t avoid_fast_path;  // first, for the entry code
+  uint8_t switched_off;
+  uint8_t lossy;
+  uint8_t sets_own_register;  // with an instruction, and not with a system call
+  uint8_t uses_cycle_counter;
+  uint8_t missed_a_load;  // so a module that is not listed may already be running
+  int32_t recorder_pid;
+  int32_t recorder_group;
+  uint64_t clock_gettime;  // in the vdso, or zero
+  uint64_t ticks_per_ms;
+  uint64_t area;
+  AreaShape shape;
+  uint64_t loader_state;  // the address of r_debug, or zero
+  uint64_t eh_frame_hdr;  // the runtime's own
+  // The thread pointer points here until the program sets one.
+  uint64_t early_thread_pointer;
+  std::array<char, 8> area_name;
+};
+
+// One for each module that the recorder has seen here, patched or not.
+struct ModuleEntry {
+  uint64_t key;          // the address of its dynamic section; zero once it is unloaded
+  uint64_t is_resident;  // the kernel mapped it, and not the loader
+  uint64_t eh_frame_hdr;
+  uint64_t stub_start;
+  uint64_t stub_size;
+};
+
+inline constexpr uint32_t kMostModules = 4096;
+
+struct PrivateState {
+  RuntimeSettings settings;
+  uint64_t module_count;
+  std::array<ModuleEntry, kMostModules> modules;
+  std::array<uint64_t, kMostRings> late_rings;  // where those not mapped at the start are
+  SeccompFilters filters;
+};
+
+}  // namespace weft

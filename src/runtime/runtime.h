@@ -1,0 +1,81 @@
+// The code that runs inside the traced program. It may be entered from any thread, from a signal
+// handler, and before libc is ready, so it uses no library, lock, errno or vector register.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/private_state.h"
+#include "runtime/shared_area.h"
+
+#if defined(__x86_64__)
+#include "runtime/x86_64/cpu.h"
+#endif
+
+#pragma GCC visibility push(hidden)
+
+// Placed by runtime.ld.
+extern "C" const char weft_code;
+extern "C" std::atomic<uint64_t> weft_process_cookie;
+extern "C" weft::PrivateState weft_state;
+
+namespace weft::runtime {
+
+template <typename T>
+T* At(uint64_t address) {
+  return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+inline uint64_t AddressOf(const void* pointer) { return reinterpret_cast<uint64_t>(pointer); }
+inline RuntimeSettings& Settings() { return weft_state.settings; }
+inline AreaHeader& Area() { return *At<AreaHeader>(Settings().area); }
+inline void Note(Mishap mishap) { ++Area().mishaps[static_cast<size_t>(mishap)]; }
+
+// kernel.cpp
+
+// Gives -EPERM, without asking the kernel, if one of the program's seccomp filters would object.
+int64_t Call(int number, uint64_t a = 0, uint64_t b = 0, uint64_t c = 0, uint64_t d = 0,
+             uint64_t e = 0);
+inline bool Failed(int64_t result) { return result < 0 && result > -4096; }
+
+uint64_t Now();
+ThreadIdentity WhoAmI();
+bool IsReadable(uint64_t address);
+void Wake(const void* futex);
+void Nap(const void* futex, uint32_t value);
+
+// recorder_link.cpp
+
+void SwitchOff();
+void RingDoorbell();
+
+// True if it is dead or done, which also switches the runtime off.
+bool RecorderIsGone();
+
+// Bounds a wait by the recorder's progress, and not by time.
+class Patience {
+ public:
+  // False once the recorder is gone, or has stood still for too long.
+  bool Lasts();
+
+ private:
+  uint32_t heartbeat_ = Area().heartbeat;
+  uint64_t looked_ = Now();
+  uint64_t stood_still_ = 0;
+};
+
+enum class Answer : uint8_t { kDone, kRefused, kNone };
+Answer Ask(Request request);
+
+// thread_rings.cpp
+
+// Null if this thread has none yet.
+RingHeader* OwnRing();
+// Null if none can be had.
+RingHeader* ClaimRing();
+
+void BeforeThreadExit();
+void BeforeProcessExit();
+
+}  // namespace weft::runtime
+
+#pragma GCC visibility pop

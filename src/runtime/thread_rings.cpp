@@ -1,0 +1,150 @@
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include <algorithm>
+
+#include "runtime/runtime.h"
+
+namespace weft::runtime {
+namespace {
+
+// Fork wipes the cookie, so a child never takes its parent's ring for its own.
+uint64_t ProcessCookie() {
+  uint64_t cookie = weft_process_cookie;
+  if (cookie != 0) return cookie;
+  const uint64_t fresh = ((Area().process_count++ + uint64_t{1}) * 0x9e3779b97f4a7c15) | 1;
+  return weft_process_cookie.compare_exchange_strong(cookie, fresh) ? fresh : cookie;
+}
+
+RingHeader* MappedRing(uint32_t index) {
+  const AreaShape& shape = Settings().shape;
+  if (index < shape.mapped_rings) return At<RingHeader>(Settings().area + shape.RingOffset(index));
+  return At<RingHeader>(__atomic_load_n(&weft_state.late_rings[index], __ATOMIC_ACQUIRE));
+}
+
+// With no descriptor to map from: mremap from a size of zero maps the same file again, and longer.
+RingHeader* MapRing(uint32_t index) {
+  if (RingHeader* ring = MappedRing(index)) return ring;
+  uint32_t anchor = index - 1;
+  while (MappedRing(anchor) == nullptr) --anchor;
+  const uint64_t stride = Settings().shape.stride();
+  const uint64_t skipped = (index - anchor) * stride;
+  const int64_t start =
+      Call(SYS_mremap, AddressOf(MappedRing(anchor)), 0, skipped + stride, MREMAP_MAYMOVE);
+  if (Failed(start)) return nullptr;
+  Call(SYS_munmap, start, skipped);
+  __atomic_store_n(&weft_state.late_rings[index], start + skipped, __ATOMIC_RELEASE);
+  return MappedRing(index);
+}
+
+bool PointAt(const RingHeader& ring) {
+  if (Settings().sets_own_register == 0) {
+    return !Failed(Call(kSetRingRegisterCall, kSetRingRegisterOption, AddressOf(&ring)));
+  }
+  WriteRingRegister(AddressOf(&ring));
+  return true;
+}
+
+void ReadName(RingHeader& ring) { Call(SYS_prctl, PR_GET_NAME, AddressOf(ring.name.data())); }
+
+void ReadLastName(RingHeader& ring) {
+  ReadName(ring);
+  ring.name_is_last = 1;
+}
+
+void Furnish(RingHeader& ring, uint32_t index) {
+  const uint64_t size = Settings().shape.ring_size;
+  // A new lap, so that brief threads all touch the same few pages.
+  const uint64_t start = (ring.head | (size - 1)) + 1;
+  ring.head = ring.tail = start;
+  ring.limit = start + (size / 4);
+  ring.mask = size - 1;
+  ring.thread = WhoAmI();
+  ring.index = index;
+  ring.name[0] = '\0';
+  ReadName(ring);
+  ring.claim_time = Now();
+  ring.farewell = Farewell::kNone;
+  ring.dropping = ring.name_is_last = 0;
+  ring.end_time = ring.dropped = ring.waited = 0;
+}
+
+RingHeader* TakeOver(uint32_t index) {
+  RingHeader* ring = MapRing(index);
+  if (ring == nullptr) return nullptr;
+  ring->owner = kNoOwner;
+  Furnish(*ring, index);
+  // A signal handler may have claimed one for this thread meanwhile.
+  if (OwnRing() != nullptr || !PointAt(*ring)) return nullptr;
+  for (uint32_t used = Area().rings_used; used <= index;) {
+    if (Area().rings_used.compare_exchange_weak(used, index + 1)) break;
+  }
+  Area().ring_states[index] = RingState::kLive;
+  ring->owner = ThreadPointer() ^ ProcessCookie();
+  return ring;
+}
+
+void TakeLeave(RingHeader& ring) {
+  ring.end_time = Now();
+  ring.farewell = Farewell::kExit;
+}
+
+}  // namespace
+
+RingHeader* OwnRing() {
+  if (ReadThroughRingRegister(offsetof(RingHeader, owner)) !=
+      (ThreadPointer() ^ weft_process_cookie)) {
+    return nullptr;
+  }
+  const auto index = static_cast<uint32_t>(ReadThroughRingRegister(offsetof(RingHeader, index)));
+  return MappedRing(index % kMostRings);
+}
+
+RingHeader* ClaimRing() {
+  // A thread keeps its ring when it changes its thread pointer, as each program does early on.
+  const auto index = static_cast<uint32_t>(ReadThroughRingRegister(offsetof(RingHeader, index)));
+  if (RingHeader* last = MappedRing(index % kMostRings);
+      last != nullptr && weft_process_cookie != 0 && last->thread.tid != 0 &&
+      Area().ring_states[index % kMostRings] == RingState::kLive &&
+      ReadThroughRingRegister(offsetof(RingHeader, owner)) != kNoOwner &&
+      last->thread.tid == Call(SYS_gettid)) {
+    last->owner = ThreadPointer() ^ weft_process_cookie;
+    return last;
+  }
+  for (uint32_t next = 0; next < Settings().shape.ring_count; ++next) {
+    std::atomic<RingState>& state = Area().ring_states[next];
+    RingState free = RingState::kFree;
+    if (state != free || !state.compare_exchange_strong(free, RingState::kClaimed)) continue;
+    // The recorder may be slow to free the rings of threads that come and go.
+    if (next >= Settings().shape.mapped_rings) RingDoorbell();
+    if (RingHeader* ring = TakeOver(next)) return ring;
+    state = RingState::kFree;
+    break;
+  }
+  return OwnRing();
+}
+
+void BeforeThreadExit() {
+  RingHeader* ring = OwnRing();
+  // A vfork child has only borrowed it.
+  if (ring == nullptr || ring->thread.tid != WhoAmI().tid) return;
+  ReadLastName(*ring);
+  TakeLeave(*ring);
+  ring->owner = kNoOwner;
+  Area().ring_states[ring->index % kMostRings] = RingState::kEnded;
+}
+
+// The other threads run on for a moment, so the recorder frees the rings only once they are dead.
+void BeforeProcessExit() {
+  const ThreadIdentity self = WhoAmI();
+  const uint32_t used = std::min(Area().rings_used.load(), Settings().shape.ring_count);
+  for (uint32_t index = 0; index < used; ++index) {
+    RingHeader* ring = Area().ring_states[index] == RingState::kLive ? MappedRing(index) : nullptr;
+    if (ring == nullptr || (self.pid != 0 && ring->thread.pid != self.pid)) continue;
+    if (self.pid == 0 && ring != OwnRing()) continue;
+    if (ring->thread.tid == self.tid) ReadLastName(*ring);
+    TakeLeave(*ring);
+  }
+}
+
+}  // namespace weft::runtime

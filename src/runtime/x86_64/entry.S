@@ -1,0 +1,196 @@
+// Where stubs call the runtime; site_abi.h has the convention. Above the return address lie the
+// site's id, the red zone, and then the program's stack.
+
+#define OWNER 0
+#define HEAD 8
+#define LIMIT 16
+#define MASK 24
+#define SLOTS 4096
+#define SLOT_SIZE 16
+#define RED_ZONE 128
+
+.macro save register
+  push \register
+  .cfi_adjust_cfa_offset 8
+  .cfi_rel_offset \register, 0
+.endm
+
+.macro restore register
+  pop \register
+  .cfi_adjust_cfa_offset -8
+  .cfi_restore \register
+.endm
+
+// Leaves a SavedRegisters at -88(%rbp), the id at 16(%rbp), and the stack ready for C++.
+.macro save_all
+  save %rbp
+  mov %rsp, %rbp
+  .cfi_def_cfa_register %rbp
+  .set offset, -16
+  pushf
+  push %rax  // keeps the stack's size even
+  .irp register, %rax, %rdx, %rcx, %rsi, %rdi, %r8, %r9, %r10, %r11
+    push \register
+    .set offset, offset - 8
+    .cfi_rel_offset \register, offset
+  .endr
+  and $-16, %rsp
+  cld
+.endm
+
+.macro restore_all
+  lea -88(%rbp), %rsp
+  .irp register, %r11, %r10, %r9, %r8, %rdi, %rsi, %rcx, %rdx, %rax
+    pop \register
+    .cfi_restore \register
+  .endr
+  lea 8(%rsp), %rsp
+  popf
+  pop %rbp
+  .cfi_def_cfa %rsp, 8
+  .cfi_restore %rbp
+.endm
+
+.macro function name
+  .globl \name
+  .hidden \name
+  .type \name, @function
+  .p2align 6
+\name:
+  .cfi_startproc
+.endm
+
+.macro end name
+  .cfi_endproc
+  .size \name, . - \name
+.endm
+
+// Undoes the start of weft_event.
+.macro restore_scratch
+  pop %rax
+  .cfi_adjust_cfa_offset -8
+  add $0x7f, %al  // sets the overflow flag if seto did
+  sahf
+  restore %rcx
+  restore %rdx
+  restore %rax
+.endm
+
+  .text
+
+function weft_event
+  save %rax
+  save %rdx
+  save %rcx
+  lahf  // with seto, several times as fast as pushf and popf
+  seto %al
+  push %rax
+  .cfi_adjust_cfa_offset 8
+  cmpb $0, weft_state(%rip)
+  jne 2f
+  mov %fs:0, %rax
+  xor weft_process_cookie(%rip), %rax
+  cmp %gs:OWNER, %rax
+  jne 2f
+  mov $SLOT_SIZE, %ecx
+  xadd %rcx, %gs:HEAD
+  cmp %gs:LIMIT, %rcx
+  jae 3f
+  rdtsc
+  add %ecx, %edx
+  and %gs:MASK, %ecx
+  shl $32, %rdx
+  or %rax, %rdx
+  mov 40(%rsp), %eax
+  mov %eax, %gs:SLOTS(%rcx)
+  lea 48+RED_ZONE(%rsp), %eax
+  mov %eax, %gs:SLOTS+4(%rcx)
+  mov %rdx, %gs:SLOTS+8(%rcx)
+  .cfi_remember_state
+1:
+  restore_scratch
+  ret
+
+  .cfi_restore_state
+2:
+  cmpb $0, weft_state+1(%rip)  // switched off
+  jne 1b
+  xor %ecx, %ecx  // no position is zero
+3:
+  call slow_event
+  jmp 1b
+end weft_event
+
+// With the reserved position in %rcx.
+function slow_event
+  save_all
+  mov %rcx, %rdx
+  mov 56(%rbp), %edi
+  lea 64+RED_ZONE(%rbp), %esi
+  call weft_slow_event
+  restore_all
+  ret
+end slow_event
+
+function weft_hook
+  save_all
+  mov 16(%rbp), %edi
+  lea -88(%rbp), %rsi
+  call weft_run_hook
+  test %al, %al
+  jnz 1f
+  .cfi_remember_state
+  restore_all
+  ret
+
+  // The hook has answered for the function, so return to that one's caller.
+  .cfi_restore_state
+1:
+  restore_all
+  lea 16+RED_ZONE(%rsp), %rsp
+  ret
+end weft_hook
+
+function weft_system_call
+  mov %r9d, %eax
+  mov %rcx, %r10
+  xor %r9d, %r9d
+  syscall
+  .globl weft_after_system_call
+  .hidden weft_after_system_call
+weft_after_system_call:
+  ret
+end weft_system_call
+
+// For the recorder to time: %rdi calls of an empty function, traced if %esi is not zero.
+function weft_rehearse
+1:
+  test %esi, %esi
+  jz 2f
+  call traced_function
+  jmp 3f
+2:
+  call empty_function
+3:
+  dec %rdi
+  jnz 1b
+empty_function:
+  ret
+end weft_rehearse
+
+function traced_function
+  .irp site, 4, 5
+    jmp 1f
+    .p2align 5
+1:
+    lea -RED_ZONE(%rsp), %rsp
+    push $\site
+    .cfi_adjust_cfa_offset RED_ZONE+8
+    call weft_event
+    lea RED_ZONE+8(%rsp), %rsp
+    .cfi_adjust_cfa_offset -(RED_ZONE+8)
+  .endr
+  ret
+end traced_function
+
+  .section .note.GNU-stack, "", @progbits

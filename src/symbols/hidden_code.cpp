@@ -1,0 +1,28 @@
+#include "symbols/hidden_code.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+
+namespace weft {
+
+void HiddenCode::Add(int pid, uint64_t start, std::string_view image) {
+  if (!wanted_) return;
+  const std::shared_ptr<const OpenFile> file = OpenFile::Adopt(MemoryFile(image));
+  if (!file) return;
+  const Code code{
+      .bias = start,
+      .table = std::make_shared<UnwindTable>(std::make_shared<const Binary>(Binary{file})),
+      .is_hidden = true};
+  const std::lock_guard lock(mutex_);
+  placed_.push_back({NowNs(), pid, {start, start + image.size(), code}});
+}
+
+std::optional<HiddenCode::Placed> HiddenCode::Take(uint64_t time_ns) {
+  const std::lock_guard lock(mutex_);
+  if (placed_.empty() || placed_.front().time_ns > time_ns) return std::nullopt;
+  Placed oldest = std::move(placed_.front());
+  placed_.pop_front();
+  return oldest;
+}
+
+}  // namespace weft

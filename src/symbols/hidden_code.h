@@ -1,0 +1,40 @@
+// The stubs and the runtime that tracing puts into processes. Sampling unwinds through that code
+// and leaves it out of its stacks.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string_view>
+
+#include "unwind/unwinder.h"
+
+namespace weft {
+
+// For any thread.
+class HiddenCode {
+ public:
+  struct Placed {
+    uint64_t time_ns = 0;
+    int pid = 0;
+    CodeMap::Range range{};
+  };
+
+  // Nothing is kept unless this is called first.
+  void Want() { wanted_ = true; }
+
+  // `image` is an ELF file that is mapped whole at `start`, and has not run yet.
+  void Add(int pid, uint64_t start, std::string_view image);
+
+  // The oldest, if it was added by then.
+  std::optional<Placed> Take(uint64_t time_ns);
+
+ private:
+  bool wanted_ = false;
+  std::mutex mutex_;
+  std::deque<Placed> placed_;
+};
+
+}  // namespace weft

@@ -1,0 +1,57 @@
+#include "trace/call_writer.h"
+
+#include "binary/demangle.h"
+
+namespace weft {
+
+void CallWriter::Write(const ThreadBlock& block) {
+  std::vector<FrameId> frames;
+  frames.reserve(block.block.functions.size());
+  for (const uint32_t function : block.block.functions) frames.push_back(FrameOf(function));
+  sink_.WriteCalls(TaskOf(block), block.block, frames);
+  calls_ += block.block.calls;
+}
+
+TaskId CallWriter::TaskOf(const ThreadBlock& block) {
+  CatalogBuilder& definitions = sink_.definitions();
+  TracedThread& thread = *block.thread;
+  TracedProcess& process = *thread.process;
+  if (process.id == ProcessId{}) process.id = definitions.AddProcess(process.description);
+  if (thread.id == TaskId{}) {
+    thread.id = definitions.AddTask({process.id, thread.tid, block.thread_name});
+  } else if (definitions.catalog().tasks[thread.id].name != block.thread_name) {
+    definitions.RenameTask(thread.id, block.thread_name);
+  }
+  if (thread.tid == process.description.pid && !block.thread_name.empty() &&
+      definitions.catalog().processes[process.id].name != block.thread_name) {
+    definitions.RenameProcess(process.id, block.thread_name);
+  }
+  return thread.id;
+}
+
+FrameId CallWriter::FrameOf(uint32_t function) {
+  if (const auto known = frames_.find(function); known != frames_.end()) return known->second;
+  const PlannedModule* module = plans_.OwnerOf(function);
+  if (module == nullptr) return {};  // the program has scribbled on its ring
+  const size_t index = function - module->first_function;
+  if (index >= module->offsets.size()) {
+    return frames_[function] = LibraryCallFrame(module->imports[index - module->offsets.size()]);
+  }
+  ModuleHandle& handle = modules_[module];
+  if (!handle) handle = code_.modules().Adopt(module->binary->path, module->binary->file);
+  return frames_[function] = code_.namer().Intern(handle->id, module->offsets[index]);
+}
+
+FrameId CallWriter::LibraryCallFrame(const std::string& symbol) {
+  CatalogBuilder& definitions = sink_.definitions();
+  if (library_calls_ == ModuleId{}) library_calls_ = definitions.AddModule({"[libcall]"});
+  FrameId& frame = library_call_frames_[symbol];
+  if (frame != FrameId{}) return frame;
+  frame = definitions.InternFrame(library_calls_, library_call_frames_.size()).first;
+  const DemangledName name = Demangle(symbol);
+  definitions.SetFunction(
+      frame, {definitions.InternString(name.name), definitions.InternString(name.symbol)});
+  return frame;
+}
+
+}  // namespace weft

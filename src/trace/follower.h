@@ -1,0 +1,84 @@
+// Follows a command through its execs and loads, and has each of its programs drained.
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "inject/tracee.h"
+#include "trace/mail.h"
+#include "trace/program.h"
+#include "trace/thread_group.h"
+
+namespace weft {
+
+class Follower {
+ public:
+  Follower(PatchServices patching, ProgramServices draining, RuntimeChoices choices)
+      : patching_(patching), draining_(std::move(draining)), choices_(choices) {}
+  ~Follower() { Stop(); }
+
+  // Takes hold of a command that is yet to exec. With `patterns_may_wait`, one that matches nothing
+  // at the start is no error.
+  Status Launch(int pid, std::string name, bool patterns_may_wait);
+
+  // Returns when the command's own code is about to run. On failure it has been ended instead.
+  Status AwaitStart();
+
+  bool AllEnded();
+  uint64_t Watermark();
+
+  // Everything is in the outbox when it returns.
+  void Stop();
+
+ private:
+  // A result that one thread waits for, and the first of several others gives.
+  class Verdict {
+   public:
+    // Settles what any later Give will give.
+    void Decide(Status status);
+    void Give(Status status);
+    Status Await();
+    bool IsGiven();
+
+   private:
+    std::mutex mutex_;
+    std::condition_variable given_;
+    std::optional<Status> status_;
+    bool is_given_ = false;
+  };
+
+  void RunLaunch(int pid, const std::string& name);
+  void Begin(Tracee& tracee, const std::string& name);
+  Status CheckStart();
+
+  // Goes on to the end of the exec. If that is done, the new program is yet to be adopted.
+  Tracee::Exec FollowExec(Tracee& tracee, int pid);
+  Result<bool> Adopt(Tracee& tracee, const SeccompFilters* filters);
+  void LeaveUntraced(int pid, std::string_view name, const Status& why);
+
+  void Serve(Program& program, Mail& mail);
+  void ServeExec(Program& program, Mail& mail, ThreadIds ids, const ProcessMemory& memory);
+  void ServeLoad(Program& program, Mail& mail, ThreadIds ids, const ProcessMemory& memory);
+  void Fail(Program& program, Mail& mail, int pid, const Status& why);
+
+  PatchServices patching_;
+  ProgramServices draining_;
+  RuntimeChoices choices_;
+  bool patterns_may_wait_ = false;
+  Verdict seized_;
+  Verdict started_;
+
+  std::mutex mutex_;  // guards these two
+  std::vector<std::weak_ptr<Program>> programs_;
+  std::vector<int> untraced_;  // processes that still count as the target
+
+  ThreadGroup pumps_;
+  ThreadGroup errands_;
+};
+
+}  // namespace weft

@@ -1,0 +1,64 @@
+// What the tracing threads hand to the recorder's main thread, which alone uses the Sink.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "base/unique_fd.h"
+#include "format/call_block.h"
+#include "format/catalog.h"
+#include "format/gap.h"
+
+namespace weft {
+
+// The ids are the main thread's, which gives them out with the first block.
+struct TracedProcess {
+  Process description;
+  ProcessId id{};
+};
+
+struct TracedThread {
+  std::shared_ptr<TracedProcess> process;
+  int tid = 0;
+  TaskId id{};
+};
+
+struct ThreadBlock {
+  std::shared_ptr<TracedThread> thread;
+  std::string thread_name;
+  CallBlock block;
+};
+
+class Outbox {
+ public:
+  Outbox();
+
+  int wake_descriptor() const { return wake_.get(); }
+
+  // Waits while too much is unwritten, and calls `on_progress` as long as writing goes on.
+  void Put(ThreadBlock block, const std::function<void()>& on_progress);
+  void Put(const Gap& gap);
+
+  void Deliver(const std::function<void(const ThreadBlock&)>& write,
+               const std::function<void(const Gap&)>& note);
+
+  // For the end, when the main thread waits for the others.
+  void LiftLimit();
+
+ private:
+  UniqueFd wake_;
+  std::mutex mutex_;
+  std::condition_variable written_;
+  std::vector<ThreadBlock> blocks_;
+  GapList gaps_;
+  uint64_t unwritten_bytes_ = 0;
+  bool limited_ = true;
+};
+
+}  // namespace weft

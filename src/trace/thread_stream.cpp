@@ -1,0 +1,123 @@
+#include "trace/thread_stream.h"
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "process/procfs.h"
+#include "trace/trace_gaps.h"
+
+namespace weft {
+
+ThreadStream::ThreadStream(StreamContext& context, RingHeader& header, uint64_t ring_size,
+                           std::shared_ptr<TracedThread> thread)
+    : context_(context),
+      header_(header),
+      ring_size_(ring_size),
+      ring_(header, ring_size),
+      thread_(std::move(thread)),
+      name_(NameInRing()),
+      noted_ns_(NowNs()) {
+  if (!context.filter.KeepsAll()) filter_.emplace(context.filter);
+}
+
+std::string ThreadStream::NameInRing() const {
+  const std::array name = header_.name;
+  return {name.begin(), std::ranges::find(name, '\0')};
+}
+
+uint64_t ThreadStream::Drain(const CallRing::Moment& now) {
+  const uint64_t start = ring_.bytes_read();
+  while (ring_.bytes_read() - start < ring_size_) {
+    const CallRing::Batch batch = ring_.Read(context_.read, now);
+    const std::span events(context_.read.data(), batch.count);
+    if (filter_) {
+      filter_->Add(events, context_.kept);
+      EncodeKept();
+    } else {
+      Encode(events);
+    }
+    if (batch.precedes_loss) {
+      Mark(ThreadMark::kEventsLost, ring_.NotBefore(0));
+    } else if (batch.count < context_.read.size()) {
+      break;
+    }
+  }
+  return ring_.bytes_read() - start;
+}
+
+void ThreadStream::Encode(std::span<const CallEvent> events) {
+  while (!events.empty()) {
+    const size_t count = std::min(events.size(), CallBlockEncoder::kLongestSpan);
+    has_events_ = true;
+    encoder_.Add(events.first(count));
+    events = events.subspan(count);
+    if (encoder_.full()) Send();
+  }
+}
+
+void ThreadStream::EncodeKept() {
+  Encode(context_.kept);
+  context_.kept.clear();
+}
+
+void ThreadStream::Mark(ThreadMark mark, uint64_t time_ns) {
+  if (filter_) {
+    filter_->Mark(mark, time_ns, context_.kept);
+    EncodeKept();
+  }
+  if (has_events_) encoder_.Mark(mark, time_ns);
+  if (encoder_.full()) Send();
+}
+
+void ThreadStream::Send() {
+  if (!encoder_.empty())
+    context_.outbox.Put({thread_, name_, encoder_.Take()}, context_.on_progress);
+}
+
+void ThreadStream::Flush(const CallRing::Moment& now, uint64_t drained_ns) {
+  ring_.NotBefore(drained_ns);
+  if (filter_) {
+    filter_->Advance(drained_ns, context_.kept);
+    EncodeKept();
+  }
+  if (!encoder_.empty() && thread_->tid != 0) name_ = ReadThreadName(thread_->tid).value_or(name_);
+  Send();
+  NoteGaps(now);
+}
+
+void ThreadStream::End(CallRing::Moment now, ThreadMark mark) {
+  now.writer_is_gone = true;
+  Drain(now);
+  if (header_.dropping != 0) Mark(ThreadMark::kEventsLost, ring_.NotBefore(0));
+  const uint64_t end_ticks = header_.end_time;
+  const bool said_when = end_ticks != 0 && end_ticks < now.ticks && mark != ThreadMark::kKilled;
+  // A thread that exits leaves its last name in the ring.
+  if (said_when && mark == ThreadMark::kExited && header_.name_is_last != 0) name_ = NameInRing();
+  Mark(mark, ring_.NotBefore(now.line.ToNs(said_when ? end_ticks : now.ticks)));
+  Send();
+  NoteGaps(now);
+  Note(InterruptedEventsGap(ring_.unfinished()), now.line.ToNs(now.ticks));
+}
+
+void ThreadStream::NoteGaps(const CallRing::Moment& now) {
+  const uint64_t now_ns = now.line.ToNs(now.ticks);
+  if (const uint64_t dropped = header_.dropped; dropped > noted_dropped_) {
+    Note(DroppedEventsGap(dropped - std::exchange(noted_dropped_, dropped), context_.lossy),
+         now_ns);
+  }
+  const uint64_t wait_us = now.line.DurationNs(static_cast<int64_t>(header_.waited)) / kMicrosecond;
+  if (header_.waited != noted_wait_ticks_ && wait_us > noted_wait_us_) {
+    noted_wait_ticks_ = header_.waited;
+    Note(WaitedGap(wait_us - std::exchange(noted_wait_us_, wait_us)), now_ns);
+  }
+  noted_ns_ = now_ns;
+}
+
+void ThreadStream::Note(Gap gap, uint64_t now_ns) {
+  if (gap.count == 0) return;
+  gap.tid = thread_->tid;
+  gap.time = TimeRange{std::min(noted_ns_, now_ns), now_ns};
+  context_.outbox.Put(gap);
+}
+
+}  // namespace weft

@@ -1,0 +1,68 @@
+// One traced thread's events, on their way from its ring to the outbox.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/call_block.h"
+#include "pairing/call_filter.h"
+#include "rings/call_ring.h"
+#include "trace/outbox.h"
+
+namespace weft {
+
+// What the streams of one program share.
+struct StreamContext {
+  Outbox& outbox;
+  const CallFilterOptions& filter;
+  bool lossy = false;
+  std::function<void()> on_progress;
+  std::vector<CallEvent> read = std::vector<CallEvent>(CallBlockEncoder::kLongestSpan);
+  std::vector<CallEvent> kept;
+};
+
+class ThreadStream {
+ public:
+  ThreadStream(StreamContext& context, RingHeader& header, uint64_t ring_size,
+               std::shared_ptr<TracedThread> thread);
+
+  const TracedThread& thread() const { return *thread_; }
+  uint64_t bytes_read() const { return ring_.bytes_read(); }
+
+  // Reads at most one ring's worth. Returns how many bytes that was.
+  uint64_t Drain(const CallRing::Moment& now);
+
+  // Sends what it holds. It has been drained since `drained_ns`.
+  void Flush(const CallRing::Moment& now, uint64_t drained_ns);
+
+  void End(CallRing::Moment now, ThreadMark mark);
+
+ private:
+  void Encode(std::span<const CallEvent> events);
+  void EncodeKept();
+  void Mark(ThreadMark mark, uint64_t time_ns);
+  void Send();
+  void NoteGaps(const CallRing::Moment& now);
+  void Note(Gap gap, uint64_t now_ns);
+  std::string NameInRing() const;
+
+  StreamContext& context_;
+  RingHeader& header_;
+  uint64_t ring_size_;
+  CallRing ring_;
+  std::shared_ptr<TracedThread> thread_;
+  std::string name_;
+  std::optional<CallFilter> filter_;
+  CallBlockEncoder encoder_;
+  bool has_events_ = false;
+  uint64_t noted_ns_ = 0;
+  uint64_t noted_dropped_ = 0;
+  uint64_t noted_wait_ticks_ = 0;
+  uint64_t noted_wait_us_ = 0;
+};
+
+}  // namespace weft

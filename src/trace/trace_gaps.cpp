@@ -1,0 +1,143 @@
+#include "trace/trace_gaps.h"
+
+#include <algorithm>
+
+#include "base/cpp_names.h"
+#include "base/text.h"
+#include "binary/demangle.h"
+#include "trace/function_chooser.h"
+
+namespace weft {
+namespace {
+
+constexpr size_t kMostNamed = 3;
+constexpr std::string_view kTraceLess =
+    "trace less, as with --skip for the most called functions, or give weft a CPU of its own";
+
+template <typename NameOf>
+std::string NameSome(const std::vector<Refusal>& refusals, NameOf name_of) {
+  std::vector<std::string> names;
+  for (const Refusal& refusal : refusals) {
+    std::string name =
+        fmt::format("{} ({})", WithoutParameters(name_of(refusal.index)), refusal.reason);
+    if (std::ranges::find(names, name) != names.end()) continue;
+    const bool enough = names.size() == kMostNamed;
+    names.push_back(enough ? "and others" : std::move(name));
+    if (enough) break;
+  }
+  return fmt::format("{}", fmt::join(names, ", "));
+}
+
+Gap Explained(const char* kind, std::string_view what, const Status& why) {
+  const std::string message = Message(why);
+  const size_t split = std::min(message.find("; "), message.size());
+  return {kind, 1, fmt::format("{}, as {}", what, message.substr(0, split)),
+          message.substr(std::min(split + 2, message.size()))};
+}
+
+}  // namespace
+
+std::vector<Gap> RefusalGaps(const std::string& path, Planner& planner, const PatchPlan& plan) {
+  std::vector<Gap> gaps;
+  if (const std::vector<Refusal>& refused = plan.refused_functions(); !refused.empty()) {
+    const auto name_of = [&](uint32_t i) { return FunctionNameOf(planner.functions()[i], path); };
+    gaps.push_back({gap_kind::kRefusedFunctions, refused.size(),
+                    fmt::format("functions in {} that cannot be patched safely: {}", path,
+                                NameSome(refused, name_of)),
+                    "their time counts as their callers' own. weft list functions -x FILE gives "
+                    "each reason, and --sample sees them"});
+  }
+  if (const std::vector<Refusal>& refused = plan.refused_import_calls(); !refused.empty()) {
+    const auto name_of = [&](uint32_t i) { return Demangle(planner.imports()[i]).name; };
+    gaps.push_back({gap_kind::kRefusedFunctions, refused.size(),
+                    fmt::format("places in {} whose library call cannot be patched safely: {}",
+                                path, NameSome(refused, name_of)),
+                    "trace the library's own function instead, with --calls=NAME"});
+  }
+  if (!plan.refused_hooks().empty()) {
+    gaps.push_back(
+        {gap_kind::kUnfollowedTasks, plan.refused_hooks().size(),
+         fmt::format("places in {} where weft cannot see an exec, exit or load coming", path),
+         "a program or library that is started from there is not traced; sample it"});
+  }
+  return gaps;
+}
+
+Gap UnpatchedModuleGap(std::string_view path, const Status& why) {
+  return Explained(gap_kind::kUntracedModules, fmt::format("loads of {} left unpatched", path),
+                   why);
+}
+
+Gap UnfollowedProgramGap(std::string_view name, const Status& why) {
+  return Explained(gap_kind::kUnfollowedTasks,
+                   fmt::format("programs left untraced, with all that they started: {}", name),
+                   why);
+}
+
+Gap UntracedModulesGap(const std::set<std::string>& names) {
+  // The loader is seldom what anyone wants.
+  const auto example =
+      std::ranges::find_if(names, [](const std::string& name) { return !name.starts_with("ld-"); });
+  return {
+      gap_kind::kUntracedModules, names.size(),
+      fmt::format("modules with no function traced: {}", fmt::join(names, ", ")),
+      fmt::format(
+          "add --calls={} for one, or --calls='*@*' for all",
+          ShellWords({fmt::format("*@{}", *(example == names.end() ? names.begin() : example))}))};
+}
+
+Gap HiddenStubsGap(std::string_view program) {
+  return {gap_kind::kHiddenStubs, 1,
+          fmt::format("programs whose own unwinder cannot be told of weft's stubs: {}", program),
+          "there, a backtrace or a throw from a signal handler fails if the signal came in a stub; "
+          "link with glibc 2.35 or later, and do not strip a static executable"};
+}
+
+Gap MishapGap(Mishap mishap, uint64_t count) {
+  constexpr const char* kKeepRunning = "do not stop weft, nor let its disk stall, while it records";
+  switch (mishap) {
+    case Mishap::kEventWithoutRing:
+      return {gap_kind::kLostEvents, count, "entries and exits lost as their thread got no ring",
+              "run fewer threads at once, raise `ulimit -v` and `ulimit -f`, or let the seccomp "
+              "filter allow mremap and munmap"};
+    case Mishap::kExecUnseen:
+      return {gap_kind::kUnfollowedTasks, count, "execs not followed, as weft stood still",
+              kKeepRunning};
+    case Mishap::kLoadUnseen:
+      return {gap_kind::kUntracedModules, count,
+              "loads or unloads of libraries missed, as weft stood still then, or had already "
+              "missed one in that process",
+              kKeepRunning};
+    case Mishap::kRegisterTaken:
+      return {gap_kind::kUnfollowedTasks, count,
+              "processes traced only until they set the register %gs, which weft needs",
+              "use --sample on them"};
+    default:
+      return {
+          gap_kind::kUnfollowedTasks, count,
+          "processes traced only until they turned the cycle counter off, as strict seccomp does",
+          "use --sample on them"};
+  }
+}
+
+Gap DroppedEventsGap(uint64_t count, bool lossy) {
+  return {gap_kind::kLostEvents, count,
+          lossy ? "entries and exits dropped as weft fell behind"
+                : "entries and exits dropped as weft stood still",
+          lossy ? fmt::format("leave out --lossy, raise --ring-size, or {}", kTraceLess)
+                : "do not stop weft, nor let its disk stall, while it records"};
+}
+
+Gap InterruptedEventsGap(uint64_t count) {
+  return {gap_kind::kLostEvents, count,
+          "entries or exits cut off by a signal handler that jumped away, or outran the ring",
+          "a call that was cut off at its entry never ran; raise --ring-size for the others"};
+}
+
+Gap WaitedGap(uint64_t microseconds) {
+  return {gap_kind::kWaited, microseconds,
+          "microseconds of waiting for weft to catch up, which count in the calls that were open",
+          fmt::format("raise --ring-size, accept --lossy, or {}", kTraceLess)};
+}
+
+}  // namespace weft

@@ -1,0 +1,32 @@
+// How tracing words what it could not see.
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+#include "format/gap.h"
+#include "patch/planner.h"
+#include "runtime/shared_area.h"
+
+namespace weft {
+
+std::vector<Gap> RefusalGaps(const std::string& path, Planner& planner, const PatchPlan& plan);
+
+// The message of `why` is a cause, and then a remedy after a semicolon.
+Gap UnpatchedModuleGap(std::string_view path, const Status& why);
+Gap UnfollowedProgramGap(std::string_view name, const Status& why);
+
+Gap UntracedModulesGap(const std::set<std::string>& names);
+Gap HiddenStubsGap(std::string_view program);
+Gap MishapGap(Mishap mishap, uint64_t count);
+
+// These three are about one thread.
+Gap DroppedEventsGap(uint64_t count, bool lossy);
+Gap InterruptedEventsGap(uint64_t count);
+Gap WaitedGap(uint64_t microseconds);
+
+}  // namespace weft

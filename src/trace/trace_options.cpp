@@ -1,0 +1,90 @@
+#include "trace/trace_options.h"
+
+#include <bit>
+
+#include "base/units.h"
+
+namespace weft {
+namespace {
+
+Options::Handler AddsPatternTo(std::vector<Pattern>& patterns) {
+  return [&patterns](std::string_view text) {
+    WEFT_ASSIGN(Pattern pattern, Pattern::Parse(text));
+    patterns.push_back(std::move(pattern));
+    return Ok();
+  };
+}
+
+Result<uint64_t> ParseRingSize(std::string_view text) {
+  WEFT_ASSIGN(const uint64_t size, ParseSize(text));
+  if (size < 16 << 10 || size > 256 << 20) {
+    return Misuse("'{}' is out of range; write from 16K to 256M", text);
+  }
+  return std::bit_ceil(size);
+}
+
+Result<TraceOptions::Clock> ParseClock(std::string_view text) {
+  if (text == "auto") return TraceOptions::Clock::kAutomatic;
+  if (text == "monotonic") return TraceOptions::Clock::kMonotonic;
+  return Misuse("there is no clock '{}'; write auto or monotonic", text);
+}
+
+}  // namespace
+
+void TraceOptions::Declare(Options& options) {
+  options.Heading("Call tracing");
+  options.AddWithOptionalValue(
+      "--calls", "PATTERN", "trace every call of the executable's functions, or of PATTERN[@LIB]",
+      AddsPatternTo(calls), whole_executable);
+  options.Flag("--libcalls", "trace the executable's calls into libraries", libcalls);
+  options.Add("--skip", "PATTERN", "leave these functions untraced", AddsPatternTo(skip));
+  options.Flag("--pending", "let a pattern wait for a module that is loaded later", pending);
+  options.Add("--within", "PATTERN", "keep only these functions and what they call",
+              AddsPatternTo(within));
+  options.Parsed("--min-time", "D", "keep only calls that take this long", min_time_ns,
+                 ParseDuration);
+  options.Parsed("--depth", "N", "keep only the outer N levels of calls", depth,
+                 [](std::string_view text) { return ParseCount(text, 1, UINT32_MAX); });
+  options.Flag("--lossy", "drop and count events when weft falls behind, and never wait", lossy);
+  options.Parsed("--ring-size", "SIZE", "each thread's buffer for calls (default: 2M)", ring_size,
+                 ParseRingSize);
+  options.Parsed("--clock", "auto|monotonic", "auto uses the cycle counter where it is trustworthy",
+                 clock, ParseClock);
+}
+
+Status TraceOptions::Check() const {
+  if (Requested()) return Ok();
+  for (const auto& [name, given] : {std::pair{"--skip", !skip.empty()},
+                                    {"--pending", pending},
+                                    {"--within", !within.empty()},
+                                    {"--min-time", min_time_ns != 0},
+                                    {"--depth", depth.has_value()},
+                                    {"--lossy", lossy},
+                                    {"--ring-size", ring_size.has_value()},
+                                    {"--clock", clock != Clock::kAutomatic}}) {
+    if (given) return Misuse("{} is about traced calls; add --calls, or leave it out", name);
+  }
+  return Ok();
+}
+
+std::vector<std::string> TraceOptions::Filters() const {
+  const auto list = [](const std::vector<Pattern>& patterns) {
+    std::vector<std::string_view> texts;
+    texts.reserve(patterns.size());
+    for (const Pattern& pattern : patterns) texts.emplace_back(pattern.text());
+    return fmt::format("{}", fmt::join(texts, ", "));
+  };
+  std::vector<std::string> filters;
+  if (!whole_executable && !calls.empty() && list(calls) != "*@*") {
+    filters.push_back(fmt::format("only calls of {}", list(calls)));
+  }
+  if (!skip.empty()) filters.push_back(fmt::format("no calls of {}", list(skip)));
+  if (!within.empty()) filters.push_back(fmt::format("only calls within {}", list(within)));
+  if (min_time_ns != 0) {
+    filters.push_back(fmt::format("only calls of {} or more", FormatDuration(min_time_ns)));
+  }
+  if (depth) filters.push_back(fmt::format("only calls down to depth {}", *depth));
+  return filters;
+}
+
+}  // namespace weft
