@@ -32,12 +32,16 @@ double Stacks::With(std::string_view part) const {
   return samples;
 }
 
-void WeftTest::SetUp() {
+void WeftTest::InstallWeft() {
   launch.directory = scratch.path();
   // The build directory may be closed to other users.
   std::filesystem::create_directory(scratch / "bin");
   weft = scratch / "bin/weft";
   std::filesystem::copy_file(WEFT_BINARY_DIR "/bin/weft", weft);
+}
+
+void WeftTest::SetUp() {
+  InstallWeft();
   const Json sampling = WeftJson({"doctor"})["checks"][0];
   if (!sampling["works"]) GTEST_SKIP() << sampling["detail"];
 }

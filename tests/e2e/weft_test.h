@@ -41,6 +41,8 @@ class WeftTest : public ::testing::Test {
  protected:
   void SetUp() override;
 
+  void InstallWeft();
+
   // Copies a workload here, where any user can run it, and returns its path.
   std::string Workload(const std::string& name);
   static bool HasWorkload(const std::string& name);
