@@ -119,6 +119,12 @@ std::string ShellWords(const std::vector<std::string>& words) {
   return line;
 }
 
+std::pair<std::string, std::string> CauseAndRemedy(std::string_view message) {
+  const size_t split = std::min(message.find("; "), message.size());
+  return {std::string(message.substr(0, split)),
+          std::string(message.substr(std::min(split + 2, message.size())))};
+}
+
 std::string SuggestNearest(std::string_view wanted, const std::vector<std::string>& candidates) {
   const size_t limit = std::max<size_t>(2, wanted.size() / 3);
   std::vector<std::pair<size_t, std::string_view>> near;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace weft {
@@ -40,6 +41,9 @@ std::string Printable(std::string_view text);
 
 // The words as they would be typed in a shell.
 std::string ShellWords(const std::vector<std::string>& words);
+
+// The two halves of a message.
+std::pair<std::string, std::string> CauseAndRemedy(std::string_view message);
 
 // " (did you mean a or b?)" for the candidates that are close to `wanted`; empty if none is.
 std::string SuggestNearest(std::string_view wanted, const std::vector<std::string>& candidates);

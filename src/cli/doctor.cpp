@@ -6,6 +6,7 @@
 #include "output/fit.h"
 #include "output/json_writer.h"
 #include "sample/diagnosis.h"
+#include "trace/diagnosis.h"
 
 namespace weft {
 namespace {
@@ -61,8 +62,10 @@ Result<int> RunDoctor(const Words& words) {
   presentation.Declare(options);
   WEFT_ASSIGN(const std::optional<Words> operands, ParseCommandLine(options, words, kUsage));
   if (!operands) return 0;
+  std::vector<Finding> findings = DiagnoseSampling();
+  std::ranges::move(DiagnoseTracing(), std::back_inserter(findings));
   Printer& out = presentation.Begin();
-  (presentation.json() ? WriteFindingsJson : PrintFindings)(out, DiagnoseSampling());
+  (presentation.json() ? WriteFindingsJson : PrintFindings)(out, findings);
   return presentation.End();
 }
 

@@ -10,24 +10,11 @@
 namespace weft {
 namespace {
 
-Finding Check(std::string feature, bool works, std::string if_so, std::string if_not,
-              std::string remedy) {
-  if (works) return {std::move(feature), true, std::move(if_so)};
-  return {std::move(feature), false, std::move(if_not), std::move(remedy)};
-}
-
-Finding FromError(std::string feature, const Status& status) {
-  const std::string message = Message(status);
-  const size_t split = std::min(message.find("; "), message.size());
-  return {std::move(feature), false, message.substr(0, split),
-          message.substr(std::min(split + 2, message.size()))};
-}
-
 Finding CheckCounters(const SamplingMachine& machine) {
   const CounterState state = machine.probe(*ParseEvent("cycles"));
   if (state == CounterState::kBusy)
-    return FromError("hardware counters", ExplainOpenFailure(EBUSY, "cycles"));
-  return Check(
+    return Finding::FromError("hardware counters", ExplainOpenFailure(EBUSY, "cycles"));
+  return Finding::Of(
       "hardware counters", state == CounterState::kCounts, "weft samples cycles",
       "there is no PMU, so weft samples cpu-clock, a timer",
       "none is needed for profiles of time; for cache and branch events, use bare metal or "
@@ -38,10 +25,10 @@ Finding CheckBuffers(const SamplingMachine& machine) {
   const Result<SamplingPlan> plan =
       PlanSampling({.events = {"cpu-clock"}}, Target::Kind::kCommand, machine);
   const Result<RingSet> rings = plan.ok() ? OpenRings(plan->ring_size, false) : plan.status();
-  if (!rings.ok()) return FromError("sample buffers", rings.status());
+  if (!rings.ok()) return Finding::FromError("sample buffers", rings.status());
   const std::string size =
       fmt::format("{} for each of {}", FormatSize(rings->size), Plural(machine.cpu_count, "CPU"));
-  return Check(
+  return Finding::Of(
       "sample buffers", rings->size == plan->ring_size, size,
       fmt::format("only {} may be locked, so samples may be lost under load", size),
       fmt::format("run: sudo sysctl kernel.perf_event_mlock_kb={}", (plan->ring_size >> 10) + 4));
@@ -54,7 +41,7 @@ Finding CheckDescriptors(const SamplingMachine& machine) {
   const uint64_t threads = limit.rlim_max / machine.cpu_count;
   const std::string detail =
       fmt::format("descriptors allow --pid on up to about {}", Plural(threads, "thread"));
-  return Check("many threads", threads >= kManyThreads, detail, detail,
+  return Finding::Of("many threads", threads >= kManyThreads, detail, detail,
                fmt::format("raise the hard limit, as root: ulimit -Hn {}",
                            2 * kManyThreads * machine.cpu_count));
 }
@@ -63,7 +50,7 @@ Finding CheckDescriptors(const SamplingMachine& machine) {
 
 std::vector<Finding> DiagnoseSampling() {
   const Result<SamplingMachine> machine = ProbeSamplingMachine();
-  if (!machine.ok()) return {FromError("sampling", machine.status())};
+  if (!machine.ok()) return {Finding::FromError("sampling", machine.status())};
   const KernelSupport& support = machine->support;
   const std::string paranoid =
       fmt::format("kernel.perf_event_paranoid is {}", ReadPerfSetting("paranoid").value_or(0));
@@ -71,20 +58,20 @@ std::vector<Finding> DiagnoseSampling() {
   return {
       {"sampling", true, fmt::format("commands, --pid and --tid ({})", paranoid)},
       CheckCounters(*machine),
-      Check("kernel frames", support.kernel_samples, "time in the kernel is sampled",
+      Finding::Of("kernel frames", support.kernel_samples, "time in the kernel is sampled",
             "time in the kernel gets no samples, and is counted as a gap", ParanoidRemedy(1)),
-      Check("kernel names", KernelTextAddress() != 0, "/proc/kallsyms shows addresses",
+      Finding::Of("kernel names", KernelTextAddress() != 0, "/proc/kallsyms shows addresses",
             "/proc/kallsyms hides its addresses from this user",
             "run as root, or run: sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1"),
-      Check("cgroups and all CPUs", support.cpu_wide, "--cgroup and --system-wide are allowed",
+      Finding::Of("cgroups and all CPUs", support.cpu_wide, "--cgroup and --system-wide are allowed",
             "--cgroup and --system-wide need privilege", ParanoidRemedy(0)),
-      Check("sampling rate", machine->max_frequency >= 999, rate, "only " + rate,
+      Finding::Of("sampling rate", machine->max_frequency >= 999, rate, "only " + rate,
             "run: sudo sysctl kernel.perf_event_max_sample_rate=10000"),
       CheckBuffers(*machine),
       CheckDescriptors(*machine),
-      Check("build ids", support.build_ids, "the kernel says which build each mapped file is",
+      Finding::Of("build ids", support.build_ids, "the kernel says which build each mapped file is",
             "mapped files are told apart by inode and time instead", "use Linux 5.12 or later"),
-      Check("exact losses", support.lost_counts, "every lost sample is counted",
+      Finding::Of("exact losses", support.lost_counts, "every lost sample is counted",
             "samples lost in a recording's last moments may go uncounted",
             "use Linux 6.0 or later"),
   };

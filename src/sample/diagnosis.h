@@ -1,16 +1,10 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
-namespace weft {
+#include "source/finding.h"
 
-struct Finding {
-  std::string feature;
-  bool works = false;
-  std::string detail;
-  std::string remedy;  // if it does not work
-};
+namespace weft {
 
 // Tries each thing that sampling needs, on weft itself.
 std::vector<Finding> DiagnoseSampling();

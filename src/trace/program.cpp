@@ -101,6 +101,7 @@ bool Program::DrainRings() {
 void Program::Begin(uint32_t ring) {
   RingHeader& header = area_->ring(ring);
   const ThreadIdentity identity = header.thread;
+  if (identity.tid == 0) services_.outbox.Put(NamelessThreadGap());
   const std::optional<ThreadIds> found = FindThread(identity, *area_);
   const ThreadIds ids = found.value_or(ThreadIds{identity.pid, identity.tid});
   std::shared_ptr<TracedProcess> process = processes_[ids.pid].lock();

@@ -29,10 +29,8 @@ std::string NameSome(const std::vector<Refusal>& refusals, NameOf name_of) {
 }
 
 Gap Explained(const char* kind, std::string_view what, const Status& why) {
-  const std::string message = Message(why);
-  const size_t split = std::min(message.find("; "), message.size());
-  return {kind, 1, fmt::format("{}, as {}", what, message.substr(0, split)),
-          message.substr(std::min(split + 2, message.size()))};
+  const auto [cause, remedy] = CauseAndRemedy(Message(why));
+  return {kind, 1, fmt::format("{}, as {}", what, cause), remedy};
 }
 
 }  // namespace
@@ -118,6 +116,12 @@ Gap MishapGap(Mishap mishap, uint64_t count) {
           "processes traced only until they turned the cycle counter off, as strict seccomp does",
           "use --sample on them"};
   }
+}
+
+Gap NamelessThreadGap() {
+  return {gap_kind::kUnfollowedTasks, 1,
+          "threads that are traced under the id 0, as a seccomp filter keeps them from asking theirs",
+          "let the filter allow gettid and getpid"};
 }
 
 Gap DroppedEventsGap(uint64_t count, bool lossy) {

@@ -1,0 +1,32 @@
+#include "trace/diagnosis.h"
+
+#include "inject/rehearsal.h"
+#include "inject/tracee.h"
+#include "process/command.h"
+#include "rings/cycle_counter.h"
+
+namespace weft {
+namespace {
+
+Result<double> TryTracing(bool uses_cycle_counter) {
+  WEFT_TRY(RuntimeImage::Get().status());
+  WEFT_ASSIGN(const auto child, Command::Hold({"/proc/self/exe"}, InheritedSignals()));
+  const std::atomic<bool> cancelled = false;
+  WEFT_TRY(Tracee::Seize(child->pid(), cancelled).status());
+  return MeasureCallCost({.uses_cycle_counter = uses_cycle_counter});
+}
+
+}  // namespace
+
+std::vector<Finding> DiagnoseTracing() {
+  const bool uses_cycle_counter = CycleCounterIsTrustworthy();
+  const Result<double> cost_ns = TryTracing(uses_cycle_counter);
+  if (!cost_ns.ok()) return {Finding::FromError("call tracing", cost_ns.status())};
+  return {{"call tracing", true, fmt::format("it adds about {:.0f} ns to a call", *cost_ns)},
+          Finding::Of("cycle counter", uses_cycle_counter, "calls are timed by it",
+                      "the kernel does not trust it, so calls are timed by the monotonic clock, "
+                      "which costs more",
+                      "none is needed; in a virtual machine, expose an invariant TSC")};
+}
+
+}  // namespace weft

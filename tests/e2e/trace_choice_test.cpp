@@ -1,0 +1,163 @@
+// Which functions and calls a trace holds, and what it says of the rest.
+#include "base/text.h"
+#include "e2e/trace_test.h"
+
+namespace weft::testing {
+namespace {
+
+using Counts = std::map<std::string, int64_t>;
+
+class TraceChoice : public TraceTest {
+ protected:
+  Counts CallsOfNest(const Argv& options) {
+    Child recorder = Start(Tracer(options + Argv{Workload("obedient")}));
+    recorder.Type("nest\n");
+    const Outcome outcome = recorder.Finish();
+    EXPECT_EQ(outcome.status, 4) << outcome.err;
+    return Calls();
+  }
+};
+
+TEST_F(TraceChoice, PatternsAreNamesGlobsOrRegexes) {
+  EXPECT_EQ(CallsOfNest({"--calls=inner_part"}), (Counts{{"inner_part", 3}}));
+  EXPECT_EQ(CallsOfNest({"--calls=[sq]*_part"}), (Counts{{"slow_part", 1}, {"quick_part", 1}}));
+  EXPECT_EQ(CallsOfNest({"--calls=/^(main|out)/", "--calls=usleep"}),
+            (Counts{{"main", 1}, {"outer_part", 1}, {"usleep", 1}}));
+  EXPECT_EQ(CallsOfNest({"--calls=usl*@libc"}), (Counts{{"usleep", 1}}));
+  EXPECT_EQ(CallsOfNest({"--calls=*_part", "--skip", "inner_part", "--skip", "q*"}),
+            (Counts{{"outer_part", 1}, {"slow_part", 1}}));
+  EXPECT_THAT(Info()["filters"], ::testing::ElementsAre("only calls of *_part",
+                                                        "no calls of inner_part, q*"));
+}
+
+TEST_F(TraceChoice, FiltersKeepOnlyTheCallsAskedFor) {
+  EXPECT_EQ(CallsOfNest({"--calls", "--min-time", "290ms"}),
+            (Counts{{"main", 1}, {"outer_part", 1}, {"slow_part", 1}}));
+  EXPECT_EQ(CallsOfNest({"--calls", "--depth", "2"}),
+            (Counts{{"main", 1}, {"outer_part", 1}, {"inner_part", 1}}));
+  EXPECT_EQ(CallsOfNest({"--calls", "--within", "quick_part"}),
+            (Counts{{"quick_part", 1}, {"inner_part", 1}}));
+  EXPECT_EQ(CallsOfNest({"--calls=*_part", "--within", "outer_part", "--depth", "2"}),
+            (Counts{{"outer_part", 1}, {"slow_part", 1}, {"quick_part", 1}}));
+  EXPECT_EQ(Info()["filters"].size(), 3);
+}
+
+TEST_F(TraceChoice, TheSummaryNamesUntracedModulesAndAFlagThatAddsThem) {
+  const std::string program = Workload("recursion");
+  const std::string summary = Trace({"--calls", program}).err;
+  EXPECT_THAT(summary, HasSubstr("50,003 calls"));
+  EXPECT_THAT(summary, ::testing::ContainsRegex("no function traced: .*libc.so.6"));
+  EXPECT_THAT(summary, HasSubstr("--calls='*@libc.so.6'"));
+  EXPECT_THAT(GapText("refused_functions"), HasSubstr("_start"));
+
+  Trace({"--calls", "--calls=*@libc.so.6", program});
+  EXPECT_GT(Calls()["printf"], 0);
+  EXPECT_THAT(GapText("untraced_modules"), Not(HasSubstr("libc.so.6")));
+  Trace({"--calls=*@*", program});
+  EXPECT_EQ(GapCount("untraced_modules"), 0);
+}
+
+TEST_F(TraceChoice, APatternThatMatchesNothingStopsTheProgramBeforeItRuns) {
+  scratch.Write("weft.data", "the last recording");
+  for (const char* name : {"recursion", "shares-static"}) {
+    ExpectOneMessage(Run(Tracer({"--calls=mian", Workload(name)})), 125, "did you mean main",
+                     "--pending");
+  }
+  const std::string program = Workload("recursion");
+  ExpectOneMessage(Run(Tracer({"--calls=uslee*", program})), 125, "libc.so.6", "uslee*@libc.so.6");
+  ExpectOneMessage(Run(Tracer({"--calls=mallok@libc.so.6", program})), 125, "malloc", "list");
+  ExpectOneMessage(Run(Tracer({"--calls", "--skip", "nothing_*", program})), 125, "nothing_*", "list");
+  ExpectOneMessage(Run(Tracer({"--calls=/(/", program})), 125, "regular expression", "glob");
+  ExpectOneMessage(Run(Tracer({"--depth", "3", program})), 125, "--depth", "add --calls");
+  ExpectOneMessage(Run(Tracer({"--calls", "-a"})), 125, "--system-wide", "--sample");
+  EXPECT_EQ(scratch.Read("weft.data"), "the last recording");
+}
+
+TEST_F(TraceChoice, APatternWaitsWhereItsModuleMayComeLater) {
+  const std::string program = Workload("recursion");
+  Shell(fmt::format("printf '#!/bin/sh\\n{0}\\n' >script; echo {0} >bare; chmod +x script bare",
+                    program));
+  for (const Argv& command : {Argv{"./script"}, Argv{"./bare"}, Argv{"--pending", "env", program}}) {
+    Trace(Argv{"--calls=recurse_bottom"} + command);
+    EXPECT_EQ(Calls(), (Counts{{"recurse_bottom", 1}}));
+    EXPECT_EQ(GapCount("unmatched_patterns"), 0);
+  }
+  Trace({"--calls=main", "--calls=*@libnever.so", program});
+  EXPECT_THAT(GapText("unmatched_patterns"), HasSubstr("*@libnever.so"));
+}
+
+TEST_F(TraceChoice, ACommandThatCannotStartFailsAsItWouldUntraced) {
+  Shell(fmt::format("printf '#!/no/such/shell\\n' >script; chmod +x script; "
+                    "sed s/libc.so.6/libq.so.6/ {} >broken; chmod +x broken",
+                    Workload("recursion")));
+  ExpectOneMessage(Run(Tracer({"--calls", "./script"})), 127, "interpreter", "#!");
+  const Outcome outcome = Run(Tracer({"--calls", "./broken"}));
+  EXPECT_EQ(outcome.status, 127);
+  EXPECT_THAT(outcome.err, HasSubstr("libq.so.6"));
+}
+
+TEST_F(TraceChoice, BothClocksAgreeWithTheProgramsOwn) {
+  for (const char* clock : {"auto", "monotonic"}) {
+    SCOPED_TRACE(clock);
+    Child recorder = Start(Tracer({"--calls=obedient_step", "--clock", clock, Workload("obedient")}));
+    recorder.Type("work 1\nclock\nnest\nclock\nwork 1\nclock\n");
+    const Outcome outcome = recorder.Finish();
+    std::vector<int64_t> own;
+    for (std::string_view line : Split(outcome.out, '\n')) {
+      if (TakeWord(line) == "clock") own.push_back(ParseInteger<int64_t>(TakeWord(line)).value_or(0));
+    }
+    const std::vector<Json> events = Events();
+    ASSERT_EQ(events.size(), 4);
+    ASSERT_EQ(own.size(), 3);
+    const int64_t start = Info()["start_monotonic_ns"];
+    EXPECT_LT(start + events[1].value("time_ns", 0L), own[0]);
+    EXPECT_GT(start + events[2].value("time_ns", 0L), own[1]);
+    EXPECT_LT(start + events[3].value("time_ns", 0L), own[2]);
+    EXPECT_GT(WeftJson({"report"})["call_cost_ns"], 1);
+  }
+}
+
+class TracedAndSampled : public TraceTest {
+ protected:
+  void SetUp() override {
+    TraceTest::SetUp();
+    launch.before_exec = nullptr;
+    const Json sampling = IsSkipped() ? Json() : WeftJson({"doctor"})["checks"][0];
+    if (!IsSkipped() && !sampling["works"]) GTEST_SKIP() << sampling["detail"];
+  }
+};
+
+// Nearly all of this program's time is in stubs and the runtime.
+TEST_F(TracedAndSampled, StacksShowNoStub) {
+  for (const char* clock : {"auto", "monotonic"}) {
+    SCOPED_TRACE(clock);
+    ExpectStatedCalls(Record({"--sample", "-e", "cpu-clock:u", "--calls", "--clock", clock, "env",
+                              Workload("callbench"), "5000000"})
+                          .out);
+    const Stacks stacks = Folded({"--thread", "callbench"});
+    EXPECT_GT(stacks.With(";main;bench_leaf;"), 20) << stacks;
+    EXPECT_EQ(stacks.With("[unknown]") + stacks.With("weft"), 0) << stacks;
+    EXPECT_EQ(GapCount("unknown_code"), 0);
+    EXPECT_EQ(stacks.With(";bench_leaf;"), stacks.With(";main;bench_leaf;")) << stacks;
+    EXPECT_LE(stacks.With("[truncated]"), 1) << stacks;
+  }
+}
+
+TEST_F(TracedAndSampled, SamplesFallWithinTheCallsThatTheyShow) {
+  Record({"--sample", "--calls=big_leaf", Workload("shares"), "0.3"});
+  bool in_call = false;
+  int inside = 0;
+  int outside = 0;
+  for (const Json& event : Events()) {
+    if (event["type"] != "sample") {
+      in_call = event["type"] == "enter";
+    } else if (event.dump().find("big_leaf") != std::string::npos) {
+      ++(in_call ? inside : outside);
+    }
+  }
+  EXPECT_GT(inside, 30);
+  EXPECT_LE(outside, 1);  // a sample in a stub, just before the entry or after the exit
+}
+
+}  // namespace
+}  // namespace weft::testing

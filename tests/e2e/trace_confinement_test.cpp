@@ -1,0 +1,137 @@
+// Tracing programs that watch their surroundings, or shut themselves in.
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "e2e/trace_test.h"
+
+namespace weft::testing {
+namespace {
+
+using TracedSurroundings = AnyUserTraceTest;
+FOR_BOTH_USERS(TracedSurroundings);
+
+TEST_P(TracedSurroundings, AreAsTheyAreUntraced) {
+  for (const Argv& command :
+       {Argv{"env"}, Argv{"ls", "/proc/self/fd"}, Argv{"sh", "-c", "ulimit -a; ls /proc/$$/task | wc -l"},
+        Argv{"grep", "-E", "^(Sig[BIC]|TracerPid|Threads|Seccomp)", "/proc/self/status"}}) {
+    SCOPED_TRACE(command.back());
+    EXPECT_EQ(Trace(Argv{"--calls=*@*", "--"} + command).out, Run(command).out);
+    EXPECT_GT(Calls()["__libc_start_main"], 0);
+  }
+}
+
+TEST_P(TracedSurroundings, EnvPassesTracingOn) {
+  ExpectStatedCalls(Trace({"--calls", "env", "-i", "A=1", Workload("recursion")}).out);
+}
+
+TEST_P(TracedSurroundings, AddressSanitizerStillFindsLeaks) {
+  for (const char* option : {"--calls", "--calls=*@*"}) {
+    SCOPED_TRACE(option);
+    Child recorder = Start(Tracer({option, Workload("obedient-asan")}));
+    recorder.Type("work 5000\nleak\n");
+    const Outcome outcome = recorder.Finish();
+    EXPECT_THAT(outcome.err, HasSubstr("Direct leak of 4321 byte(s)"));
+    EXPECT_EQ(Calls()["obedient_step"], 5000);
+  }
+}
+
+TEST_P(TracedSurroundings, ASeccompFilterThatAllowsNothingCostsNoEvent) {
+  ExpectStatedCalls(Trace({"--calls", Workload("confined"), "seccomp", "500000"}).out);
+  EXPECT_EQ(GapCount("lost_events"), 0);
+}
+
+TEST_P(TracedSurroundings, ThreadsThatMayNotAskWhoTheyAreAreTraced) {
+  ExpectStatedCalls(Trace({"--calls", Workload("confined"), "seccomp-threads"}).out);
+  EXPECT_THAT(GapText("unfollowed_tasks"), HasSubstr("gettid"));
+}
+
+TEST_P(TracedSurroundings, ASeccompFilterIsHeededAfterAnExec) {
+  const std::string confined = Workload("confined");
+  ExpectStatedCalls(Trace({"--calls", confined, "lenient-exec", Workload("threads")}).out);
+  EXPECT_EQ(GapCount("unfollowed_tasks"), 0);
+
+  EXPECT_THAT(Trace({"--calls", confined, "seccomp-exec", Workload("recursion")}).out,
+              HasSubstr("calls recurse_down"));
+  EXPECT_THAT(GapText("unfollowed_tasks"), HasSubstr("filter forbids memfd_create"));
+}
+
+TEST_P(TracedSurroundings, StrictSeccompEndsTracingWithAGap) {
+  launch.before_exec = nullptr;  // strict mode cannot follow a filter
+  const Argv command = {Workload("confined"), "strict"};
+  if (Run(command).status != 0) GTEST_SKIP() << "needs a machine with no seccomp filter in force";
+  ExpectStatedCalls(Trace(Argv{"--calls"} + command).out);
+  EXPECT_THAT(GapText("unfollowed_tasks"), HasSubstr("strict seccomp"));
+}
+
+TEST_P(TracedSurroundings, SettingTheRingRegisterEndsTracingWithAGap) {
+  ExpectStatedCalls(Trace({"--calls", Workload("confined"), "gs"}).out);
+  EXPECT_THAT(GapText("unfollowed_tasks"), HasSubstr("%gs"));
+}
+
+TEST_P(TracedSurroundings, AnUndumpableProcessRunsOn) {
+  const Outcome outcome = Trace({"--calls", "--calls=*@plugin-alpha.so", Workload("confined"),
+                                 "undumpable", Workload("plugin-alpha.so")});
+  if (GetParam() == User::kRoot) {
+    ExpectStatedCalls(outcome.out);
+  } else {
+    EXPECT_EQ(Calls()["confined_work"], 200);
+    EXPECT_THAT(GapText("untraced_modules"), HasSubstr("record as root"));
+  }
+}
+
+TEST_P(TracedSurroundings, ALimitOnAddressSpaceLeavesRoomForTheProgram) {
+  launch.before_exec = [] {
+    const rlimit limit{1 << 30, 1 << 30};
+    setrlimit(RLIMIT_AS, &limit);
+  };
+  ExpectStatedCalls(Trace({"--calls", Workload("forkexec")}).out);
+}
+
+TEST_P(TracedSurroundings, DeniedPtraceIsOneMessageBeforeTheProgramStarts) {
+  launch.before_exec = [] { FailSystemCall(SYS_ptrace, EPERM); };
+  for (const Argv& options : {Argv{"--calls"}, Argv{"--calls", "--exec"}}) {
+    ExpectOneMessage(Run(Tracer(options + Argv{"touch", "ran"})), 125, "ptrace is denied",
+                     "--cap-add=SYS_PTRACE");
+    EXPECT_THAT(scratch.List(), ::testing::ElementsAre("bin"));
+  }
+  EXPECT_THAT(Weft({"doctor"}).out, ::testing::ContainsRegex("no +call tracing +ptrace is denied"));
+  launch.before_exec = nullptr;
+  EXPECT_THAT(Weft({"doctor"}).out, ::testing::ContainsRegex("yes +call tracing"));
+}
+
+using TracedPrivileges = RootTraceTest;
+
+TEST_F(TracedPrivileges, ALibraryLoadedAfterChrootIsTraced) {
+  Shell(fmt::format("mkdir jail; cp {} jail/inside.so", Workload("plugin-alpha.so")));
+  ExpectStatedCalls(
+      Trace({"--calls", "--calls=*@inside.so", Workload("confined"), "chroot", "jail", "/inside.so"})
+          .out);
+}
+
+TEST_F(TracedPrivileges, AChangeOfUserLosesNothing) {
+  ExpectStatedCalls(Trace({"--calls", "--calls=*@plugin-alpha.so", Workload("confined"), "uid",
+                           Workload("plugin-alpha.so"), Workload("recursion")})
+                        .out);
+}
+
+TEST_F(TracedPrivileges, AChildInAnotherPidNamespaceIsFollowed) {
+  if (Run({"unshare", "-pf", "true"}).status != 0) GTEST_SKIP() << "needs a pid namespace";
+  ExpectStatedCalls(Trace({"--calls", Workload("confined"), "namespace", Workload("threads")}).out);
+  EXPECT_EQ(GapCount("unfollowed_tasks"), 0);
+  for (const Json& event : Events({"--function", "main"})) ASSERT_GT(event["pid"], 1);
+}
+
+TEST_F(TracedPrivileges, ASetuidProgramKeepsItsPrivilegesAndIsAGap) {
+  launch.before_exec = nullptr;  // a filter would rule out setuid
+  launch.uid = kOrdinaryUid;
+  Shell("cp /usr/bin/id bin/id-as-root; chmod u+s bin/id-as-root");
+  if (Run({"bin/id-as-root", "-u"}).out != "0\n") GTEST_SKIP() << "needs setuid to work here";
+  for (const Argv& command : {Argv{"bin/id-as-root", "-u"}, Argv{"env", "bin/id-as-root", "-u"}}) {
+    EXPECT_EQ(Trace(Argv{"--calls"} + command).out, "0\n");
+    EXPECT_EQ(GapCount("unfollowed_tasks"), 1);
+    EXPECT_THAT(GapText("unfollowed_tasks"), HasSubstr("bin/id-as-root, as it gains privileges"));
+  }
+}
+
+}  // namespace
+}  // namespace weft::testing
