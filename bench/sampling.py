@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import select
 import signal
 import subprocess
@@ -11,33 +10,8 @@ import time
 from pathlib import Path
 from statistics import median
 
-from tools import Command, Profilers, output, parser, seconds, whole_percent
-
-ROUND = """
-create table t(id integer primary key, k text, v real);
-with recursive n(i) as (select 1 union all select i + 1 from n where i < 50000)
-  insert into t select i, printf('%08x', i * 2654435761 % 4294967296), i * 0.5 from n;
-create index by_k on t(k);
-select count(*), sum(a.v) from t a join t b on a.k = b.k where a.k like '%a%';
-select count(*) from (select substr(k, 1, 3), avg(v) from t group by 1 order by 2);
-drop table t;
-"""
-
-
-def job(directory: Path, rounds: int) -> Command:
-    script = directory / f"job-{rounds}.sql"
-    script.write_text(ROUND * rounds)
-    return ["sqlite3", ":memory:", f".read {script}"]
-
-
-def paired(commands: list[Command], pairs: int) -> list[list[float]]:
-    """Each command's times. The order turns round, so that drift favours none."""
-    times: list[list[float]] = [[] for _ in commands]
-    for pair in range(pairs):
-        for step in range(len(commands)):
-            index = (pair + step) % len(commands)
-            times[index].append(seconds(commands[index]))
-    return times
+from tools import (Command, Profilers, job, output, paired, parser, peak_megabytes, row, seconds,
+                   whole_percent)
 
 
 def interleaved(commands: list[Command]) -> list[float]:
@@ -71,22 +45,6 @@ def interleaved(commands: list[Command]) -> list[float]:
     if any([process.wait() != 0 for process in running.values()]):
         raise SystemExit("a job failed")
     return times
-
-
-def peak_megabytes(command: Command) -> float:
-    """The process's own high-water mark; wait4's would include its children."""
-    peak = 0
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            status = Path(f"/proc/{process.pid}/status").read_text()
-            if found := re.search(r"VmHWM:\s*(\d+)", status):
-                peak = int(found[1])
-            time.sleep(0.001)
-    return peak * 1024 / 1e6
-
-
-def row(name: str, ours: str, theirs: str = "", ratio: str = "") -> None:
-    print(f"| {name} | {ours} | {theirs} | {ratio} |", flush=True)
 
 
 def measure_short_job(tools: Profilers, short: Command, pairs: int) -> None:

@@ -1,7 +1,8 @@
-"""What the benchmarks share: the two profilers' command lines, and running things."""
+"""What the benchmarks share: a job for sqlite3, the profilers' command lines, and timing."""
 
 import argparse
 import json
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -11,6 +12,16 @@ Command = list[str]
 
 # On the timer, so that figures from machines with and without a PMU compare.
 RATE = ["-e", "cpu-clock", "-F", "999"]
+
+ROUND = """
+create table t(id integer primary key, k text, v real);
+with recursive n(i) as (select 1 union all select i + 1 from n where i < 50000)
+  insert into t select i, printf('%08x', i * 2654435761 % 4294967296), i * 0.5 from n;
+create index by_k on t(k);
+select count(*), sum(a.v) from t a join t b on a.k = b.k where a.k like '%a%';
+select count(*) from (select substr(k, 1, 3), avg(v) from t group by 1 order by 2);
+drop table t;
+"""
 
 
 def parser(description: str) -> argparse.ArgumentParser:
@@ -32,6 +43,38 @@ def seconds(command: Command) -> float:
     start = time.perf_counter()
     output(command)
     return time.perf_counter() - start
+
+
+def job(directory: Path, rounds: int) -> Command:
+    script = directory / f"job-{rounds}.sql"
+    script.write_text(ROUND * rounds)
+    return ["sqlite3", ":memory:", f".read {script}"]
+
+
+def paired(commands: list[Command], pairs: int) -> list[list[float]]:
+    """Each command's times. The order turns round, so that drift favours none."""
+    times: list[list[float]] = [[] for _ in commands]
+    for pair in range(pairs):
+        for step in range(len(commands)):
+            index = (pair + step) % len(commands)
+            times[index].append(seconds(commands[index]))
+    return times
+
+
+def peak_megabytes(command: Command) -> float:
+    """The process's own high-water mark; wait4's would include its children."""
+    peak = 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            if found := re.search(r"VmHWM:\s*(\d+)", status):
+                peak = int(found[1])
+            time.sleep(0.001)
+    return peak * 1024 / 1e6
+
+
+def row(name: str, ours: str, theirs: str = "", ratio: str = "") -> None:
+    print(f"| {name} | {ours} | {theirs} | {ratio} |", flush=True)
 
 
 class Profilers:

@@ -86,6 +86,19 @@ void PrintSummary(const RecordRequest& request, const RecordResult& result) {
             result.status.events.calls ? fmt::format(", or {}", next("replay")) : "");
 }
 
+// In `--calls main -- ./program`, the pattern was taken for the command.
+Status ExplainFailure(const Status& status, const RecordRequest& request) {
+  const Words& command = request.target.command;
+  const size_t first = request.arguments.size() - command.size();
+  if (!absl::IsNotFound(status) || command.size() < 2 || first == 0 ||
+      request.arguments[first - 1] != "--calls" || std::ranges::count(command, "--") == 0) {
+    return status;
+  }
+  return absl::NotFoundError(fmt::format("{}: command not found; if it is a pattern, write {}",
+                                         command.front(),
+                                         ShellWords({"--calls=" + command.front()})));
+}
+
 Result<uint64_t> ParseRecordingDuration(std::string_view text) {
   WEFT_ASSIGN(const uint64_t ns, ParseDuration(text));
   if (ns == 0) return Misuse("zero would record nothing; write a longer time, or leave it out");
@@ -135,10 +148,11 @@ Result<int> RunRecord(const Words& words) {
     TerminalObserver observer(request.target.kind == Target::Kind::kCommand, quiet);
     return Record(request, observer);
   };
-  WEFT_ASSIGN(const RecordResult result, record());
-  if (result.cut_short) return kRecorderFailed;
-  if (!quiet) PrintSummary(request, result);
-  return result.command_status.value_or(0);
+  const Result<RecordResult> result = record();
+  if (!result.ok()) return ExplainFailure(result.status(), request);
+  if (result->cut_short) return kRecorderFailed;
+  if (!quiet) PrintSummary(request, *result);
+  return result->command_status.value_or(0);
 }
 
 }  // namespace weft

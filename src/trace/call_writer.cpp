@@ -35,11 +35,21 @@ FrameId CallWriter::FrameOf(uint32_t function) {
   if (module == nullptr) return {};  // the program has scribbled on its ring
   const size_t index = function - module->first_function;
   if (index >= module->offsets.size()) {
-    return frames_[function] = LibraryCallFrame(module->imports[index - module->offsets.size()]);
+    return frames_[function] = LibraryCallFrame(module->symbols[index]);
   }
   ModuleHandle& handle = modules_[module];
   if (!handle) handle = code_.modules().Adopt(module->binary->path, module->binary->file);
-  return frames_[function] = code_.namer().Intern(handle->id, module->offsets[index]);
+  const FrameId frame = code_.namer().Intern(handle->id, module->offsets[index]);
+  // The namer takes a moment, in which the disk may fill or weft be killed.
+  if (!module->symbols[index].empty()) Name(frame, module->symbols[index]);
+  return frames_[function] = frame;
+}
+
+void CallWriter::Name(FrameId frame, const std::string& symbol) {
+  CatalogBuilder& definitions = sink_.definitions();
+  const DemangledName name = Demangle(symbol);
+  definitions.SetFunction(
+      frame, {definitions.InternString(name.name), definitions.InternString(name.symbol)});
 }
 
 FrameId CallWriter::LibraryCallFrame(const std::string& symbol) {
@@ -48,9 +58,7 @@ FrameId CallWriter::LibraryCallFrame(const std::string& symbol) {
   FrameId& frame = library_call_frames_[symbol];
   if (frame != FrameId{}) return frame;
   frame = definitions.InternFrame(library_calls_, library_call_frames_.size()).first;
-  const DemangledName name = Demangle(symbol);
-  definitions.SetFunction(
-      frame, {definitions.InternString(name.name), definitions.InternString(name.symbol)});
+  Name(frame, symbol);
   return frame;
 }
 

@@ -24,6 +24,7 @@ class CallWriter {
  private:
   TaskId TaskOf(const ThreadBlock& block);
   FrameId FrameOf(uint32_t function);
+  void Name(FrameId frame, const std::string& symbol);
   FrameId LibraryCallFrame(const std::string& symbol);
 
   Sink& sink_;

@@ -132,10 +132,11 @@ void Follower::LeaveUntraced(int pid, std::string_view name, const Status& why) 
 }
 
 void Follower::Serve(Program& program, Mail& mail) {
-  const std::optional<ThreadIds> ids = FindThread(mail.sender(), program.area());
+  const std::optional<ThreadIds> ids = program.finder().FindThread(mail.sender());
   if (!ids) {
     Fail(program, mail, 0,
-         Failure("its seccomp filter keeps it from saying who it is; allow getpid and gettid"));
+         Failure("weft cannot tell which process it is; let its seccomp filter allow getpid and "
+                 "gettid"));
     return;
   }
   mail.SetThread(ids->tid);

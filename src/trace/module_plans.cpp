@@ -100,19 +100,19 @@ PatchRequest ModulePlans::ChooseFunctions(PlannedModule& module, Planner& planne
   }
   PatchRequest request;
   const auto function_count = static_cast<uint32_t>(module.offsets.size());
+  module.symbols.resize(choice.traced.back() + 1);
   for (const uint32_t index : choice.traced) {
-    if (index < function_count) {
-      request.functions.push_back(index);
-    } else {
-      request.imports.push_back(index - function_count);
+    if (index >= function_count) {
+      module.symbols[index] =
+          planner.imports()[request.imports.emplace_back(index - function_count)];
+      continue;
     }
-  }
-  if (!request.imports.empty()) {
-    module.imports.assign(planner.imports().begin(), planner.imports().end());
+    const ModuleFunction& function = planner.functions()[request.functions.emplace_back(index)];
+    if (!function.symbols.empty()) module.symbols[index] = function.symbols.front();
   }
   module.within = std::move(choice.within);
   module.first_function = next_function_;
-  next_function_ += function_count + module.imports.size();
+  next_function_ += module.symbols.size();
   return request;
 }
 
@@ -121,8 +121,7 @@ const PlannedModule* ModulePlans::OwnerOf(uint32_t function) const {
   const auto after = by_first_function_.upper_bound(function);
   if (after == by_first_function_.begin()) return nullptr;
   const PlannedModule* module = std::prev(after)->second;
-  const size_t count = module->offsets.size() + module->imports.size();
-  return function - module->first_function < count ? module : nullptr;
+  return function - module->first_function < module->symbols.size() ? module : nullptr;
 }
 
 bool ModulePlans::IsWithin(uint32_t function) const {

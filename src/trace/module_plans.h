@@ -29,8 +29,8 @@ struct PlannedModule {
 
   // These are by a function's number less the first. The imports follow the functions.
   uint32_t first_function = 0;
-  std::vector<uint64_t> offsets;
-  std::vector<std::string> imports;
+  std::vector<uint64_t> offsets;     // of the functions alone
+  std::vector<std::string> symbols;  // empty for those that have none, or are not traced
   std::vector<uint32_t> within;
 };
 

@@ -30,6 +30,7 @@ constexpr uint64_t kNegligibleUse = 32 << 10;
 Program::Program(const ProgramServices& services, InstalledRuntime runtime, Process description)
     : services_(services),
       area_(std::move(runtime.area)),
+      finder_(*area_),
       runtime_(runtime.place),
       description_(std::move(description)),
       watermark_ns_(NowNs()),
@@ -83,9 +84,9 @@ bool Program::DrainRings() {
     const RingState state = area_->header().ring_states[ring];
     if (state != RingState::kLive && state != RingState::kEnded) continue;
     Stream& stream = streams_[ring];
-    if (!stream.events) Begin(ring);
-    if (state == RingState::kEnded) {
-      End(ring, ThreadMark::kExited);
+    const bool may_live = stream.events || Begin(ring, state);
+    if (!may_live || state == RingState::kEnded) {
+      End(ring, ThreadMark::kKilled);
       continue;
     }
     const uint64_t bytes = stream.events->Drain(now);
@@ -98,12 +99,15 @@ bool Program::DrainRings() {
   return busy;
 }
 
-void Program::Begin(uint32_t ring) {
+bool Program::Begin(uint32_t ring, RingState state) {
   RingHeader& header = area_->ring(ring);
   const ThreadIdentity identity = header.thread;
   if (identity.tid == 0) services_.outbox.Put(NamelessThreadGap());
-  const std::optional<ThreadIds> found = FindThread(identity, *area_);
-  const ThreadIds ids = found.value_or(ThreadIds{identity.pid, identity.tid});
+  const std::optional<ThreadIds> found =
+      state == RingState::kLive ? finder_.FindThread(identity) : std::nullopt;
+  const ThreadIds ids =
+      found ? *found
+            : ThreadIds{finder_.FindProcess(identity).value_or(identity.pid), identity.tid};
   std::shared_ptr<TracedProcess> process = processes_[ids.pid].lock();
   if (!process) {
     processes_[ids.pid] = process = std::make_shared<TracedProcess>(TracedProcess{description_});
@@ -112,7 +116,8 @@ void Program::Begin(uint32_t ring) {
   streams_[ring] = {std::make_unique<ThreadStream>(
                         context_, header, area_->shape().ring_size,
                         std::make_shared<TracedThread>(TracedThread{process, ids.tid})),
-                    identity.tid > 0};
+                    found.has_value()};
+  return found || identity.tid == 0;
 }
 
 void Program::End(uint32_t ring, ThreadMark unless_announced) {

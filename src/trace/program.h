@@ -27,6 +27,7 @@ class Program {
   Program(const ProgramServices& services, InstalledRuntime runtime, Process description);
 
   const TraceArea& area() const { return *area_; }
+  ThreadFinder& finder() { return finder_; }
   RuntimePlace runtime() const { return runtime_; }
   const std::string& name() const { return description_.name; }
 
@@ -56,7 +57,8 @@ class Program {
   void Beat();
   void TakeMail(const std::function<void(Mailbox&)>& on_mail);
   bool DrainRings();
-  void Begin(uint32_t ring);
+  // False if its thread is known to have ended.
+  bool Begin(uint32_t ring, RingState state);
   void End(uint32_t ring, ThreadMark unless_announced);
   void BuryDead();
   void Flush();
@@ -65,6 +67,7 @@ class Program {
 
   const ProgramServices& services_;
   std::unique_ptr<TraceArea> area_;
+  ThreadFinder finder_;
   RuntimePlace runtime_;
   Process description_;
   std::atomic<uint64_t> watermark_ns_;

@@ -1,5 +1,7 @@
 #include "trace/thread_lookup.h"
 
+#include <ranges>
+
 #include "base/text.h"
 #include "process/procfs.h"
 
@@ -26,14 +28,28 @@ bool MapsArea(int tid, const TraceArea& area) {
   return false;
 }
 
-std::optional<ThreadIds> FindThread(const ThreadIdentity& identity, const TraceArea& area) {
-  if (identity.tid <= 0) return std::nullopt;
-  if (identity.in_other_namespace == 0) return ThreadIds{identity.pid, identity.tid};
-  for (const int pid : ListProcesses()) {
-    if (!IsKnownInsideAs(pid, identity.pid) || !MapsArea(pid, area)) continue;
-    for (const int tid : ListThreads(pid)) {
-      if (IsKnownInsideAs(tid, identity.tid)) return ThreadIds{pid, tid};
-    }
+std::optional<int> ThreadFinder::Search(int inner_pid) {
+  for (const int pid : ListProcesses() | std::views::reverse) {
+    if (IsKnownInsideAs(pid, inner_pid) && MapsArea(pid, area_)) return pid;
+  }
+  return std::nullopt;
+}
+
+std::optional<int> ThreadFinder::FindProcess(const ThreadIdentity& identity) {
+  if (identity.in_other_namespace == 0) return identity.pid;
+  const std::lock_guard lock(mutex_);
+  int& pid = outer_pids_[identity.pid];
+  if (pid == 0 || !IsKnownInsideAs(pid, identity.pid)) pid = Search(identity.pid).value_or(pid);
+  return pid == 0 ? std::nullopt : std::optional(pid);
+}
+
+std::optional<ThreadIds> ThreadFinder::FindThread(const ThreadIdentity& identity) {
+  const std::optional<int> pid = identity.tid > 0 ? FindProcess(identity) : std::nullopt;
+  if (!pid) return std::nullopt;
+  if (identity.in_other_namespace == 0) return ThreadIds{*pid, identity.tid};
+  // The newest are the likeliest.
+  for (const int tid : ListThreads(*pid) | std::views::reverse) {
+    if (IsKnownInsideAs(tid, identity.tid)) return ThreadIds{*pid, tid};
   }
   return std::nullopt;
 }

@@ -26,8 +26,8 @@ TEST_F(TraceChoice, PatternsAreNamesGlobsOrRegexes) {
   EXPECT_EQ(CallsOfNest({"--calls=usl*@libc"}), (Counts{{"usleep", 1}}));
   EXPECT_EQ(CallsOfNest({"--calls=*_part", "--skip", "inner_part", "--skip", "q*"}),
             (Counts{{"outer_part", 1}, {"slow_part", 1}}));
-  EXPECT_THAT(Info()["filters"], ::testing::ElementsAre("only calls of *_part",
-                                                        "no calls of inner_part, q*"));
+  EXPECT_THAT(Info()["filters"],
+              ::testing::ElementsAre("only calls of *_part", "no calls of inner_part, q*"));
 }
 
 TEST_F(TraceChoice, FiltersKeepOnlyTheCallsAskedFor) {
@@ -66,10 +66,12 @@ TEST_F(TraceChoice, APatternThatMatchesNothingStopsTheProgramBeforeItRuns) {
   const std::string program = Workload("recursion");
   ExpectOneMessage(Run(Tracer({"--calls=uslee*", program})), 125, "libc.so.6", "uslee*@libc.so.6");
   ExpectOneMessage(Run(Tracer({"--calls=mallok@libc.so.6", program})), 125, "malloc", "list");
-  ExpectOneMessage(Run(Tracer({"--calls", "--skip", "nothing_*", program})), 125, "nothing_*", "list");
+  ExpectOneMessage(Run(Tracer({"--calls", "--skip", "nothing_*", program})), 125, "nothing_*",
+                   "list");
   ExpectOneMessage(Run(Tracer({"--calls=/(/", program})), 125, "regular expression", "glob");
   ExpectOneMessage(Run(Tracer({"--depth", "3", program})), 125, "--depth", "add --calls");
   ExpectOneMessage(Run(Tracer({"--calls", "-a"})), 125, "--system-wide", "--sample");
+  ExpectOneMessage(Run(Tracer({"--calls", "main", "--", program})), 127, "main", "--calls=main");
   EXPECT_EQ(scratch.Read("weft.data"), "the last recording");
 }
 
@@ -77,7 +79,8 @@ TEST_F(TraceChoice, APatternWaitsWhereItsModuleMayComeLater) {
   const std::string program = Workload("recursion");
   Shell(fmt::format("printf '#!/bin/sh\\n{0}\\n' >script; echo {0} >bare; chmod +x script bare",
                     program));
-  for (const Argv& command : {Argv{"./script"}, Argv{"./bare"}, Argv{"--pending", "env", program}}) {
+  for (const Argv& command :
+       {Argv{"./script"}, Argv{"./bare"}, Argv{"--pending", "env", program}}) {
     Trace(Argv{"--calls=recurse_bottom"} + command);
     EXPECT_EQ(Calls(), (Counts{{"recurse_bottom", 1}}));
     EXPECT_EQ(GapCount("unmatched_patterns"), 0);
@@ -87,9 +90,10 @@ TEST_F(TraceChoice, APatternWaitsWhereItsModuleMayComeLater) {
 }
 
 TEST_F(TraceChoice, ACommandThatCannotStartFailsAsItWouldUntraced) {
-  Shell(fmt::format("printf '#!/no/such/shell\\n' >script; chmod +x script; "
-                    "sed s/libc.so.6/libq.so.6/ {} >broken; chmod +x broken",
-                    Workload("recursion")));
+  Shell(
+      fmt::format("printf '#!/no/such/shell\\n' >script; chmod +x script; "
+                  "sed s/libc.so.6/libq.so.6/ {} >broken; chmod +x broken",
+                  Workload("recursion")));
   ExpectOneMessage(Run(Tracer({"--calls", "./script"})), 127, "interpreter", "#!");
   const Outcome outcome = Run(Tracer({"--calls", "./broken"}));
   EXPECT_EQ(outcome.status, 127);
@@ -99,12 +103,14 @@ TEST_F(TraceChoice, ACommandThatCannotStartFailsAsItWouldUntraced) {
 TEST_F(TraceChoice, BothClocksAgreeWithTheProgramsOwn) {
   for (const char* clock : {"auto", "monotonic"}) {
     SCOPED_TRACE(clock);
-    Child recorder = Start(Tracer({"--calls=obedient_step", "--clock", clock, Workload("obedient")}));
+    Child recorder =
+        Start(Tracer({"--calls=obedient_step", "--clock", clock, Workload("obedient")}));
     recorder.Type("work 1\nclock\nnest\nclock\nwork 1\nclock\n");
     const Outcome outcome = recorder.Finish();
     std::vector<int64_t> own;
     for (std::string_view line : Split(outcome.out, '\n')) {
-      if (TakeWord(line) == "clock") own.push_back(ParseInteger<int64_t>(TakeWord(line)).value_or(0));
+      if (TakeWord(line) == "clock")
+        own.push_back(ParseInteger<int64_t>(TakeWord(line)).value_or(0));
     }
     const std::vector<Json> events = Events();
     ASSERT_EQ(events.size(), 4);

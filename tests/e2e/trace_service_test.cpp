@@ -17,6 +17,17 @@ std::string ProcFile(int pid, std::string_view name) {
   return ReadFile(fmt::format("/proc/{}/{}", pid, name)).value_or("");
 }
 
+void StopAllThreads(const Child& child) {
+  child.Signal(SIGSTOP);
+  EXPECT_TRUE(Eventually([&] {
+    return std::ranges::all_of(
+        ListDirectory(fmt::format("/proc/{}/task", child.pid())), [&](const std::string& tid) {
+          return ProcFile(child.pid(), fmt::format("task/{}/status", tid)).find("(stopped)") !=
+                 std::string::npos;
+        });
+  }));
+}
+
 class TracedService : public AnyUserTraceTest {
  protected:
   // Those that run this test's own copy of weft.
@@ -89,7 +100,8 @@ TEST_P(TracedService, ExecFollowsADaemon) {
 }
 
 TEST_P(TracedService, TheProgramOutlivesAKilledRecorder) {
-  Child recorder = Start(Tracer({"--calls", "--calls=plugin_alpha", "--pending", Workload("obedient")}));
+  Child recorder =
+      Start(Tracer({"--calls", "--calls=plugin_alpha", "--pending", Workload("obedient")}));
   const int pid = ReadyPid(recorder);
   recorder.Type("work 1000\n");
   ASSERT_TRUE(Eventually([&] { return Info()["counts"].value("calls", 0) > 1000; }));
@@ -112,9 +124,10 @@ TEST_P(TracedService, TheProgramOutlivesAKilledRecorder) {
 
 TEST_P(TracedService, AStoppedRecorderCostsOnlyWhatItsGapsSay) {
   constexpr int kSteps = 1'000'000;
-  Child recorder = Start(Tracer({"--calls", "--calls=plugin_alpha", "--pending", Workload("obedient")}));
+  Child recorder =
+      Start(Tracer({"--calls", "--calls=plugin_alpha", "--pending", Workload("obedient")}));
   recorder.AwaitOut("ready");
-  recorder.Signal(SIGSTOP);
+  StopAllThreads(recorder);
   recorder.Type(fmt::format("work {}\nload {}\nrun {}\n", kSteps, Workload("plugin-alpha.so"),
                             Workload("recursion")));
   recorder.AwaitOut("done 3");
@@ -134,7 +147,7 @@ TEST_P(TracedService, AStoppedRecorderCostsOnlyWhatItsGapsSay) {
 TEST_P(TracedService, AThreadWaitsOutABriefStandstillAndLosesNothing) {
   Child recorder = Start(Tracer({"--calls", Workload("obedient")}));
   const int pid = ReadyPid(recorder);
-  recorder.Signal(SIGSTOP);
+  StopAllThreads(recorder);
   recorder.Type("work 500000\n");
   EXPECT_TRUE(Eventually([&] {
     // Yama may hide the one, and a kernel without symbols the other.
@@ -149,9 +162,10 @@ TEST_P(TracedService, AThreadWaitsOutABriefStandstillAndLosesNothing) {
 }
 
 TEST_P(TracedService, LossyCountsWhatItDropsAndNeverWaits) {
-  Child recorder = Start(Tracer({"--calls", "--lossy", "--ring-size", "16K", Workload("obedient")}));
+  Child recorder =
+      Start(Tracer({"--calls", "--lossy", "--ring-size", "16K", Workload("obedient")}));
   recorder.AwaitOut("ready");
-  recorder.Signal(SIGSTOP);
+  StopAllThreads(recorder);
   recorder.Type("work 500000\n");
   recorder.AwaitOut("done 1");
   recorder.Signal(SIGCONT);
