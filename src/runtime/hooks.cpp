@@ -1,5 +1,6 @@
 // What the runtime does when the program is about to exec, exit, load code or unwind.
 #include <link.h>
+#include <sched.h>
 #include <sys/prctl.h>
 
 #include "runtime/runtime.h"
@@ -61,10 +62,19 @@ void BeforeSeccomp(bool strict, uint64_t program_address) {
   weft_state.filters.Add(program.filter, program.len);
 }
 
+void BeforeClone(uint64_t flags) {
+  if ((flags & (CLONE_VM | CLONE_SETTLS)) == CLONE_VM) BeforeSharingThreadPointer();
+}
+
 void BeforeSystemCall(const SavedRegisters& registers) {
   const auto [first, second, third] = registers.arguments();
   const auto option = static_cast<uint32_t>(first);
   switch (registers.system_call()) {
+    case SYS_vfork: BeforeClone(CLONE_VM); break;
+    case SYS_clone: BeforeClone(first); break;
+    case SYS_clone3:
+      if (IsReadable(first)) BeforeClone(*At<const uint64_t>(first));
+      break;
     case SYS_exit: BeforeThreadExit(); break;
     case SYS_exit_group: BeforeProcessExit(); break;
     case SYS_execve:

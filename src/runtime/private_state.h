@@ -51,6 +51,7 @@ inline constexpr uint32_t kMostModules = 4096;
 
 struct PrivateState {
   RuntimeSettings settings;
+  uint64_t threads_off_ring;
   uint64_t module_count;
   std::array<ModuleEntry, kMostModules> modules;
   std::array<uint64_t, kMostRings> late_rings;  // where those not mapped at the start are

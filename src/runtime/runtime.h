@@ -73,6 +73,8 @@ RingHeader* OwnRing();
 // Null if none can be had.
 RingHeader* ClaimRing();
 
+// A child of vfork, or of a like clone, would else take its parent's ring for its own.
+void BeforeSharingThreadPointer();
 void BeforeThreadExit();
 void BeforeProcessExit();
 

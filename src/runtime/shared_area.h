@@ -61,6 +61,7 @@ struct RingHeader {
   uint32_t index;
   std::array<char, 16> name;
   uint32_t name_is_last;  // it was read again as the thread exited
+  uint64_t cookie;        // of its process
   uint64_t claim_time;
   std::atomic<uint64_t> end_time;
   std::atomic<Farewell> farewell;

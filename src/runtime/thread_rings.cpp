@@ -61,6 +61,7 @@ void Furnish(RingHeader& ring, uint32_t index) {
   ring.mask = size - 1;
   ring.thread = WhoAmI();
   ring.index = index;
+  ring.cookie = ProcessCookie();
   ring.name[0] = '\0';
   ReadName(ring);
   ring.claim_time = Now();
@@ -84,6 +85,34 @@ RingHeader* TakeOver(uint32_t index) {
   return ring;
 }
 
+RingHeader* LiveRing(uint32_t index) {
+  return Area().ring_states[index] == RingState::kLive ? MappedRing(index) : nullptr;
+}
+
+uint32_t RingsUsed() { return std::min(Area().rings_used.load(), Settings().shape.ring_count); }
+
+uint32_t IndexPointedAt() {
+  return static_cast<uint32_t>(ReadThroughRingRegister(offsetof(RingHeader, index))) % kMostRings;
+}
+
+// A thread loses sight of its ring when it changes its thread pointer, as each program does early
+// on, and when it steps off for a clone.
+RingHeader* RegainRing() {
+  if (weft_process_cookie == 0) return nullptr;
+  const int64_t tid = Call(SYS_gettid);
+  const auto is_own = [&](const RingHeader* ring) {
+    return ring != nullptr && ring->thread.tid == tid && ring->cookie == weft_process_cookie;
+  };
+  RingHeader* ring = LiveRing(IndexPointedAt());
+  for (uint32_t i = 0; !is_own(ring) && weft_state.threads_off_ring != 0 && i < RingsUsed(); ++i) {
+    ring = LiveRing(i);
+    if (is_own(ring)) __atomic_fetch_sub(&weft_state.threads_off_ring, 1, __ATOMIC_RELAXED);
+  }
+  if (!is_own(ring) || !PointAt(*ring)) return nullptr;
+  ring->owner = ThreadPointer() ^ weft_process_cookie;
+  return ring;
+}
+
 void TakeLeave(RingHeader& ring) {
   ring.end_time = Now();
   ring.farewell = Farewell::kExit;
@@ -96,21 +125,11 @@ RingHeader* OwnRing() {
       (ThreadPointer() ^ weft_process_cookie)) {
     return nullptr;
   }
-  const auto index = static_cast<uint32_t>(ReadThroughRingRegister(offsetof(RingHeader, index)));
-  return MappedRing(index % kMostRings);
+  return MappedRing(IndexPointedAt());
 }
 
 RingHeader* ClaimRing() {
-  // A thread keeps its ring when it changes its thread pointer, as each program does early on.
-  const auto index = static_cast<uint32_t>(ReadThroughRingRegister(offsetof(RingHeader, index)));
-  if (RingHeader* last = MappedRing(index % kMostRings);
-      last != nullptr && weft_process_cookie != 0 && last->thread.tid != 0 &&
-      Area().ring_states[index % kMostRings] == RingState::kLive &&
-      ReadThroughRingRegister(offsetof(RingHeader, owner)) != kNoOwner &&
-      last->thread.tid == Call(SYS_gettid)) {
-    last->owner = ThreadPointer() ^ weft_process_cookie;
-    return last;
-  }
+  if (RingHeader* ring = RegainRing()) return ring;
   for (uint32_t next = 0; next < Settings().shape.ring_count; ++next) {
     std::atomic<RingState>& state = Area().ring_states[next];
     RingState free = RingState::kFree;
@@ -124,9 +143,17 @@ RingHeader* ClaimRing() {
   return OwnRing();
 }
 
+void BeforeSharingThreadPointer() {
+  const RingHeader* ring = OwnRing();
+  // One that cannot ask for its id would not find its ring again.
+  if (ring == nullptr || Failed(Call(SYS_gettid)) || !PointAt(Area().no_ring)) return;
+  __atomic_fetch_add(&weft_state.threads_off_ring, 1, __ATOMIC_RELAXED);
+}
+
 void BeforeThreadExit() {
   RingHeader* ring = OwnRing();
-  // A vfork child has only borrowed it.
+  if (ring == nullptr) ring = RegainRing();
+  // A child that weft did not see coming has only borrowed it.
   if (ring == nullptr || ring->thread.tid != WhoAmI().tid) return;
   ReadLastName(*ring);
   TakeLeave(*ring);
@@ -137,9 +164,8 @@ void BeforeThreadExit() {
 // The other threads run on for a moment, so the recorder frees the rings only once they are dead.
 void BeforeProcessExit() {
   const ThreadIdentity self = WhoAmI();
-  const uint32_t used = std::min(Area().rings_used.load(), Settings().shape.ring_count);
-  for (uint32_t index = 0; index < used; ++index) {
-    RingHeader* ring = Area().ring_states[index] == RingState::kLive ? MappedRing(index) : nullptr;
+  for (uint32_t index = 0; index < RingsUsed(); ++index) {
+    RingHeader* ring = LiveRing(index);
     if (ring == nullptr || (self.pid != 0 && ring->thread.pid != self.pid)) continue;
     if (self.pid == 0 && ring != OwnRing()) continue;
     if (ring->thread.tid == self.tid) ReadLastName(*ring);

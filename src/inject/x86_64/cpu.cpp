@@ -70,8 +70,9 @@ bool ThreadsCanSetRingRegister() { return (getauxval(AT_HWCAP2) & HWCAP2_FSGSBAS
 uint32_t AuditArchitecture() { return AUDIT_ARCH_X86_64; }
 
 std::span<const uint32_t> HookedSystemCalls() {
-  static constexpr std::array<uint32_t, 7> kNumbers = {
-      SYS_execve, SYS_execveat, SYS_exit, SYS_exit_group, SYS_prctl, SYS_seccomp, SYS_arch_prctl};
+  static constexpr std::array<uint32_t, 10> kNumbers = {
+      SYS_vfork, SYS_clone,      SYS_clone3, SYS_execve,  SYS_execveat,
+      SYS_exit,  SYS_exit_group, SYS_prctl,  SYS_seccomp, SYS_arch_prctl};
   return kNumbers;
 }
 
