@@ -1,105 +1,52 @@
-#include "base/pattern.h"
+#include "cli/list.h"
+
 #include "cli/commands.h"
-#include "cli/presentation.h"
-#include "output/fit.h"
-#include "output/json_writer.h"
-#include "sample/sampling_plan.h"
 
 namespace weft {
 namespace {
 
 constexpr Usage kListUsage = {
-    .synopsis = "list events [PATTERN] [--json]",
-    .description = "Lists the names that weft record -e takes, and whether each works here.",
+    .synopsis = "list events | functions [-x BINARY | -p PID] [PATTERN] [--json]",
+    .description =
+        "Lists the events that weft record -e takes, and whether each works here; or the\n"
+        "functions of a file or a process, and whether weft record --calls can trace each.",
     .most_operands = 2};
 
-struct ListedEvent {
-  EventDescription event;
-  std::string_view obstacle;  // empty if it can be sampled
-};
-
-std::string_view Obstacle(CounterState state) {
-  switch (state) {
-    case CounterState::kAbsent: return "not on this machine";
-    case CounterState::kBusy: return "PMU busy";
-    case CounterState::kDenied: return "needs privilege";
-    case CounterState::kCounts: break;
-  }
-  return "";
-}
-
-Result<std::vector<ListedEvent>> ListEvents(std::string_view pattern_text) {
-  std::vector<EventDescription> events = DescribeEvents();
-  std::vector<PatternCandidate> names;
-  names.reserve(events.size());
-  for (const EventDescription& event : events) names.push_back({.name = event.name});
-  WEFT_ASSIGN(const Pattern pattern, Pattern::Parse(pattern_text));
-  WEFT_ASSIGN(const std::vector<bool> selected, pattern.Select(names, "event"));
-
-  const Result<SamplingMachine> machine = ProbeSamplingMachine();
-  if (!machine.ok()) Tell(Message(machine.status()));
-  const auto probe = [&](std::string_view name) {
-    return machine.ok() ? machine->probe(*ParseEvent(name)) : CounterState::kDenied;
-  };
-  // Many of libpfm4's need a mask before they can be tried, so the PMU answers for them all.
-  const CounterState pmu = probe("cycles");
-  std::vector<ListedEvent> listed;
-  for (size_t i = 0; i < events.size(); ++i) {
-    if (!selected[i]) continue;
-    const CounterState state = events[i].origin == "libpfm4" ? pmu : probe(events[i].name);
-    listed.push_back({std::move(events[i]), Obstacle(state)});
-  }
-  std::ranges::stable_partition(listed, [](const ListedEvent& e) { return e.obstacle.empty(); });
-  return listed;
-}
-
-void PrintEvents(Printer& out, const std::vector<ListedEvent>& events) {
-  for (const auto& [event, obstacle] : events) {
-    std::string line =
-        fmt::format("{:<26} {:<8}  {}{}", event.name, event.origin,
-                    obstacle.empty() ? "" : fmt::format("[{}] ", obstacle), event.description);
-    line = Wrap(line, out.width()).front();
-    out.Print("{}\n", out.Styled(obstacle.empty() ? Style::kPlain : Style::kDim, line));
-  }
-  out.Write(
-      "\nA raw hardware event is r and its code in hex, as in r00c0.\n"
-      "After any name, :u leaves out the kernel, and :k all but the kernel.\n");
-}
-
-void WriteEventsJson(Printer& out, const std::vector<ListedEvent>& events) {
-  JsonWriter json(out);
-  json.BeginObject();
-  json.Key("events").BeginArray();
-  for (const auto& [event, obstacle] : events) {
-    json.BeginObject();
-    json.Key("name").String(event.name);
-    json.Key("origin").String(event.origin);
-    json.Key("description").String(event.description);
-    json.Key("available").Bool(obstacle.empty());
-    if (!obstacle.empty()) json.Key("obstacle").String(obstacle);
-    json.EndObject();
-  }
-  json.EndArray();
-  json.EndObject();
-  json.EndLine();
-}
+constexpr std::string_view kListChoices =
+    "write: weft list events, or: weft list functions -x BINARY";
 
 }  // namespace
 
 Result<int> RunList(const Words& words) {
   Presentation presentation;
+  ListSubject subject;
   Options options;
+  options.Text("-x,--binary", "BINARY", "the functions of this program or library", subject.binary);
+  options.Ids("-p,--pid", "PID", "the functions of this process and its libraries", subject.pids,
+              1);
+  options.Add("--debug-dir", "DIR", "look for debug files here before /usr/lib/debug",
+              [&](std::string_view directory) {
+                subject.debug_directories.emplace_back(directory);
+                return Ok();
+              });
   presentation.Declare(options);
   WEFT_ASSIGN(const std::optional<Words> operands, ParseCommandLine(options, words, kListUsage));
   if (!operands) return 0;
-  if (operands->empty()) return Misuse("nothing is named to list; write: weft list events");
-  if (operands->front() != "events") {
-    return Misuse("cannot list '{}'; write: weft list events", operands->front());
+  if (operands->empty()) return Misuse("nothing is named to list; {}", kListChoices);
+  const std::string pattern = operands->size() > 1 ? operands->back() : "*";
+  const size_t subjects = subject.pids.size() + (subject.binary.empty() ? 0 : 1);
+  if (operands->front() == "events") {
+    if (subjects != 0) return Misuse("events belong to no program; leave out -x and -p");
+    return RunListEvents(pattern, presentation);
   }
-  WEFT_ASSIGN(const auto events, ListEvents(operands->size() > 1 ? operands->back() : "*"));
-  Printer& out = presentation.Begin();
-  (presentation.json() ? WriteEventsJson : PrintEvents)(out, events);
-  return presentation.End();
+  if (operands->front() != "functions") {
+    return Misuse("cannot list '{}'; {}", operands->front(), kListChoices);
+  }
+  if (subjects != 1) {
+    return Misuse("functions are listed for one file or one process; pass -x BINARY or -p PID");
+  }
+  subject.debug_directories.emplace_back("/usr/lib/debug");
+  return RunListFunctions(subject, pattern, presentation);
 }
 
 }  // namespace weft

@@ -1,0 +1,24 @@
+// What weft list can list. Each returns the exit status.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+#include "cli/presentation.h"
+
+namespace weft {
+
+// Whose code to look at: a file, or else every module of a process.
+struct ListSubject {
+  std::string binary;
+  std::vector<int> pids;
+  std::vector<std::string> debug_directories;
+};
+
+Result<int> RunListEvents(std::string_view pattern, Presentation& presentation);
+Result<int> RunListFunctions(const ListSubject& subject, std::string_view pattern,
+                             Presentation& presentation);
+
+}  // namespace weft
