@@ -20,7 +20,7 @@ target_precompile_headers(test_support PRIVATE
   ${WEFT_COMMON_HEADERS} <gmock/gmock.h> <nlohmann/json.hpp>)
 
 foreach(suite unit e2e)
-  file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp ${suite}/${CMAKE_SYSTEM_PROCESSOR}/*.cpp)
   add_executable(${suite}_tests ${sources})
   target_link_libraries(${suite}_tests PRIVATE test_support GTest::gmock_main)
   target_precompile_headers(${suite}_tests REUSE_FROM test_support)

@@ -106,6 +106,10 @@ std::vector<ImportSlot> FindImportSlots(const ElfFile& elf) {
       if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) return;
       const Elf64_Sym symbol = SymbolOf(elf, table, relocation);
       if (symbol.st_shndx != SHN_UNDEF || ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT) return;
+      // Start-up code refers in this way to optional functions, which nothing provided at link
+      // time.
+      if (type == R_X86_64_GLOB_DAT && symbol.st_info == ELF64_ST_INFO(STB_WEAK, STT_NOTYPE))
+        return;
       const char* name = elf_strptr(elf.handle(), table->header.sh_link, symbol.st_name);
       if (name != nullptr && *name != '\0') slots.push_back({relocation.r_offset, name});
     });

@@ -42,7 +42,8 @@ struct Body {
   std::vector<uint32_t> indirect_jumps;
   std::vector<uint64_t> offset_tables;        // of 32-bit distances from the table to labels
   std::vector<StoredPointer> label_pointers;  // sorted by slot
-  bool takes_labels = false;                  // an instruction holds the address of a label
+  bool entry_is_in_table = false;
+  bool takes_labels = false;  // an instruction holds the address of a label
 
   std::string_view refusal;  // why it cannot be traced, if that is known
   bool patchable = true;     // if not, then not even a hook can go in
@@ -59,6 +60,10 @@ struct Body {
   const Part* PartAt(uint64_t at) const;
   std::string_view BytesOf(uint32_t node) const;
   const FrameShape* ShapeAt(uint64_t at) const;
+  bool HasShapeAt(uint64_t at, const FrameShape& shape) const {
+    const FrameShape* there = ShapeAt(at);
+    return there != nullptr && *there == shape;
+  }
 
   bool Adjoins(uint32_t node) const {
     return node > 0 && node < nodes.size() && nodes[node - 1].end() == nodes[node].address;
@@ -66,6 +71,10 @@ struct Body {
   bool IsFallenInto(uint32_t node) const {
     return Adjoins(node) && !nodes[node - 1].dead && !nodes[node - 1].never_returns &&
            nodes[node - 1].FallsThrough();
+  }
+
+  bool IsOnlyFallenInto(uint32_t node) const {
+    return IsFallenInto(node) && !nodes[node].pinned && nodes[node].first_source == kNoIndex;
   }
 
   // Whether the code that runs straight into this node takes down a frame.

@@ -12,14 +12,9 @@ constexpr char kIgnoredPrefix = '\x2e';
 class DoorWriter {
  public:
   DoorWriter(const Body& body, const std::vector<Fate>& fates,
-             const std::vector<StubLabels>& labels, StubImage& image)
-      : body_(body), fates_(fates), labels_(labels), image_(image) {
-    for (uint32_t i = 0; i < fates.size(); ++i) {
-      if (fates[i].door == Door::kHop) {
-        islands_.emplace_back(body.nodes[i].address + kHopSize + fates[i].hop, labels[i].door);
-      }
-    }
-    std::ranges::sort(islands_, std::greater());
+             const std::vector<StubLabels>& labels, std::vector<Island> islands, StubImage& image)
+      : body_(body), fates_(fates), labels_(labels), image_(image), islands_(std::move(islands)) {
+    std::ranges::sort(islands_, std::greater(), &Island::address);
   }
 
   void Run() {
@@ -105,14 +100,15 @@ class DoorWriter {
   const std::vector<Fate>& fates_;
   const std::vector<StubLabels>& labels_;
   StubImage& image_;
-  std::vector<std::pair<uint64_t, uint32_t>> islands_;  // with their stubs; the lowest is last
+  std::vector<Island> islands_;  // the lowest is last
 };
 
 }  // namespace
 
 void WriteDoors(const Body& body, const std::vector<Fate>& fates,
-                const std::vector<StubLabels>& labels, StubImage& image) {
-  DoorWriter(body, fates, labels, image).Run();
+                const std::vector<StubLabels>& labels, std::vector<Island> islands,
+                StubImage& image) {
+  DoorWriter(body, fates, labels, std::move(islands), image).Run();
 }
 
 }  // namespace weft::patch

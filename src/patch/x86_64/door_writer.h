@@ -10,7 +10,14 @@
 
 namespace weft::patch {
 
+struct Island {
+  uint64_t address = 0;
+  uint32_t stub_offset = 0;  // where its jump goes
+};
+
+// `islands` are those that lie in this function, whichever function's hops they serve.
 void WriteDoors(const Body& body, const std::vector<Fate>& fates,
-                const std::vector<StubLabels>& labels, StubImage& image);
+                const std::vector<StubLabels>& labels, std::vector<Island> islands,
+                StubImage& image);
 
 }  // namespace weft::patch

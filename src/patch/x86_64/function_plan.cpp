@@ -2,88 +2,58 @@
 
 #include <algorithm>
 #include <optional>
-#include <tuple>
 
 #include "patch/reasons.h"
-#include "patch/x86_64/door_writer.h"
-#include "patch/x86_64/rewrite.h"
-#include "patch/x86_64/stub_writer.h"
+#include "patch/x86_64/body_reader.h"
 
 namespace weft::patch {
 namespace {
 
-using When = Site::When;
+bool IsToBeTraced(const Body& body, const FunctionRequest& request) {
+  return request.function != kNoIndex && body.refusal.empty();
+}
 
-// The sites that there was room for. Those that matter most are placed first.
-class SiteChoice {
- public:
-  explicit SiteChoice(const Body& body) : body_(body), rewrite_(body) {}
-
-  bool AddHook(const Hook& hook) {
-    const bool at_entry = hook.address == body_.address && hook.kind != HookKind::kSystemCall;
-    const uint32_t node = at_entry ? body_.entry : body_.NodeAt(hook.address);
-    if (node == kNoIndex || body_.nodes[node].dead || !rewrite_.Move(node)) return false;
-    sites_.push_back({.node = node,
-                      .when = at_entry ? When::kOnArrival : When::kBefore,
-                      .is_hook = true,
-                      .id = static_cast<uint32_t>(hook.kind)});
-    return true;
+// Rehearses what PlanFunction will do with the lender, so that the island is sure to be there.
+std::optional<uint64_t> FindIslandIn(const Body& lender, const FunctionRequest& request,
+                                     uint64_t hop, const FrameShape& shape) {
+  SiteChoice choice(lender);
+  choice.AddHooks(request.hooks);
+  if (IsToBeTraced(lender, request) && !choice.AddEntryAndExits(request.function))
+    return std::nullopt;
+  for (const Island& island : request.lent) choice.Lend(island);
+  for (int distance = INT8_MIN; distance <= INT8_MAX; ++distance) {
+    const uint64_t island = hop + kHopSize + distance;
+    if (lender.HasShapeAt(island, shape) && choice.Lend({island})) return island;
   }
+  return std::nullopt;
+}
 
-  // If it fails, this object is of no more use.
-  bool AddEntryAndExits(uint32_t function) {
-    if (!rewrite_.MoveWithSources(body_.entry)) return false;
-    AddEvent(body_.entry, When::kOnArrival, function, SiteEdge::kEnter);
-    for (uint32_t i = 0; i < body_.nodes.size(); ++i) {
-      if (!body_.nodes[i].is_exit) continue;
-      if (!rewrite_.Move(i)) return false;
-      AddEvent(i, When::kOnLeaving, function,
-               body_.nodes[i].flow == Flow::kReturn ? SiteEdge::kReturn : SiteEdge::kTailCall);
-    }
-    return true;
-  }
-
-  void AddImports(const FunctionRequest& request, PlanContents& plan) {
-    std::vector<ImportUse> placed;
-    for (const ImportUse& use : request.imports) {
-      if (rewrite_.Move(use.node)) {
-        placed.push_back(use);
-      } else {
-        plan.RefuseImportCall(use.import, reason::kNoRoom);
+// Each lender gives a borrower one island at most, as the rehearsal knows of no other.
+Rewrite::Borrow BorrowFromLaterFunctions(Layout& layout, uint32_t head, const Requests& requests) {
+  return [&layout, head, &requests](uint64_t hop, const FrameShape& shape,
+                                    std::span<const uint64_t> in_use) -> std::optional<uint64_t> {
+    const std::vector<Fragment>& fragments = layout.map().fragments();
+    Body lender;
+    for (uint32_t i = std::max(head, layout.map().FragmentAt(hop)) + 1;
+         i < fragments.size() && fragments[i].start <= hop + kHopSize + INT8_MAX; ++i) {
+      if (!fragments[i].has_entry() || layout.HeadOf(i) != i) continue;
+      DecodeBody(layout, i, lender);
+      AnalyseBody(layout, i, lender);
+      if (!lender.patchable || std::ranges::any_of(in_use, [&](uint64_t island) {
+            return lender.PartAt(island) != nullptr;
+          })) {
+        continue;
+      }
+      const auto request = requests.find(i);
+      if (const auto island =
+              FindIslandIn(lender, request == requests.end() ? FunctionRequest{} : request->second,
+                           hop, shape)) {
+        return island;
       }
     }
-    for (const ImportUse& use : placed) AddImport(use, request.first_import + use.import);
-  }
-
-  void Write(StubImage& image) {
-    if (sites_.empty()) return;
-    std::ranges::stable_sort(sites_, {},
-                             [](const Site& site) { return std::tuple(site.node, site.when); });
-    WriteDoors(body_, rewrite_.fates(), WriteStub(body_, rewrite_.fates(), sites_, image), image);
-  }
-
- private:
-  void AddEvent(uint32_t node, When when, uint32_t number, SiteEdge edge, bool of_callee = false) {
-    sites_.push_back(
-        {.node = node, .when = when, .id = SiteId(number, edge), .of_callee = of_callee});
-  }
-
-  void AddImport(const ImportUse& use, uint32_t number) {
-    const bool is_call = body_.nodes[use.node].IsCall();
-    const uint32_t next = use.node + 1;
-    // A jump that cannot be led past the return's site logs a return that the reader ignores.
-    const bool timed = is_call && use.returns && body_.Adjoins(next) &&
-                       (rewrite_.MoveWithSources(next) || rewrite_.Move(next));
-    if (timed) AddEvent(next, When::kOnArrival, number, SiteEdge::kReturn, true);
-    AddEvent(use.node, When::kOnLeaving, number,
-             timed || (is_call && !use.returns) ? SiteEdge::kEnter : SiteEdge::kEnterUntimed,
-             is_call);
-  }
-
-  const Body& body_;
-  Rewrite rewrite_;
-  std::vector<Site> sites_;
-};
+    return std::nullopt;
+  };
+}
 
 void RefuseEverything(const Body& body, const FunctionRequest& request, PlanContents& plan) {
   if (request.function != kNoIndex) plan.RefuseFunction(request.function, body.refusal);
@@ -93,20 +63,33 @@ void RefuseEverything(const Body& body, const FunctionRequest& request, PlanCont
 
 }  // namespace
 
-void PlanFunction(const Body& body, const FunctionRequest& request, PlanContents& plan) {
+void PlanFunction(Layout& layout, uint32_t head, const Body& body, Requests& requests,
+                  PlanContents& plan) {
+  const FunctionRequest& request = requests[head];
   if (!body.patchable) return RefuseEverything(body, request, plan);
-  std::optional<SiteChoice> choice(body);
-  for (const Hook& hook : request.hooks) {
-    if (!choice->AddHook(hook)) plan.refused_hooks.push_back(hook);
+  std::optional<SiteChoice> choice;
+  std::vector<Hook> refused_hooks;
+  const auto start_over = [&](Rewrite::Borrow borrow) {
+    refused_hooks = choice.emplace(body, std::move(borrow)).AddHooks(request.hooks);
+  };
+  start_over(nullptr);
+  bool traced = IsToBeTraced(body, request) && choice->AddEntryAndExits(request.function);
+  if (!traced && IsToBeTraced(body, request)) {
+    start_over(BorrowFromLaterFunctions(layout, head, requests));
+    traced = choice->AddEntryAndExits(request.function);
+    if (!traced) start_over(nullptr);
   }
-  if (request.function != kNoIndex &&
-      !(body.refusal.empty() && choice->AddEntryAndExits(request.function))) {
+  if (!traced && request.function != kNoIndex) {
     plan.RefuseFunction(request.function, body.refusal.empty() ? reason::kNoRoom : body.refusal);
-    choice.emplace(body);
-    for (const Hook& hook : request.hooks) choice->AddHook(hook);
   }
-  choice->AddImports(request, plan);
-  choice->Write(plan.image);
+  plan.refused_hooks.insert(plan.refused_hooks.end(), refused_hooks.begin(), refused_hooks.end());
+  for (const Island& island : request.lent) choice->Lend(island);
+  for (const ImportUse& use : choice->AddImports(request.imports, request.first_import)) {
+    plan.RefuseImportCall(use.import, reason::kNoRoom);
+  }
+  for (const Island& island : choice->Write(plan.image)) {
+    requests[layout.HeadOf(layout.map().FragmentAt(island.address))].lent.push_back(island);
+  }
 }
 
 }  // namespace weft::patch

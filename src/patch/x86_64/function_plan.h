@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "patch/patch_plan.h"
 #include "patch/stub_image.h"
 #include "patch/x86_64/body.h"
-#include "patch/x86_64/imports.h"
+#include "patch/x86_64/layout.h"
+#include "patch/x86_64/site_choice.h"
 
 namespace weft::patch {
 
@@ -30,8 +32,14 @@ struct FunctionRequest {
   std::vector<Hook> hooks;
   std::vector<ImportUse> imports;
   uint32_t first_import = 0;  // the number of import 0, counting functions from zero
+  std::vector<Island> lent;   // to functions that were planned before it
 };
 
-void PlanFunction(const Body& body, const FunctionRequest& request, PlanContents& plan);
+using Requests = std::map<uint32_t, FunctionRequest>;  // by head
+
+// Functions are planned in the order of their heads. One with no room for a jump may add to the
+// request of a later one, so as to borrow an island.
+void PlanFunction(Layout& layout, uint32_t head, const Body& body, Requests& requests,
+                  PlanContents& plan);
 
 }  // namespace weft::patch

@@ -37,14 +37,13 @@ class JumpClassifier {
         return false;
       }
     }
-    // A jump through a table to the entry would be counted as a call.
-    if (body_.nodes[body_.entry].is_label) body_.Refuse(reason::kUnknownJump);
     return true;
   }
 
  private:
   void ClassifyFrameless(uint32_t jump, const Evidence& evidence, bool may_be_label) {
-    if (evidence.label && !evidence.pointer) return;
+    // A jump through a table to the entry would be counted as a call.
+    if (evidence.label && !evidence.pointer && !body_.entry_is_in_table) return;
     if (evidence.label || (may_be_label && !body_.FollowsEpilogue(jump))) {
       return body_.Refuse(reason::kUnknownJump);
     }
@@ -52,7 +51,14 @@ class JumpClassifier {
   }
 
   Evidence Examine(uint32_t jump) {
-    const Origins origins = finder_.FindTarget(jump);
+    if (body_.nodes[jump].frameless && body_.FollowsEpilogue(jump)) {
+      const Evidence direct = Weigh(finder_.FindTarget(jump, OriginFinder::Paths::kDirect));
+      if (direct.pointer && !direct.label) return direct;
+    }
+    return Weigh(finder_.FindTarget(jump));
+  }
+
+  Evidence Weigh(const Origins& origins) {
     Evidence evidence{.pointer = origins.arguments != 0, .arithmetic = !origins.complete};
     for (const Origin& origin : origins.made) {
       const MemoryOperand& memory = origin.operation.memory;

@@ -14,9 +14,11 @@ Operation OriginFinder::OperationOf(uint32_t node) {
   return place->second;
 }
 
-std::vector<uint32_t> OriginFinder::Predecessors(uint32_t node) const {
-  std::vector<uint32_t> found;
-  if (body_.nodes[node].is_label) found = body_.indirect_jumps;
+absl::InlinedVector<uint32_t, 4> OriginFinder::Predecessors(uint32_t node, Paths paths) const {
+  absl::InlinedVector<uint32_t, 4> found;
+  if (body_.nodes[node].is_label && paths == Paths::kAll) {
+    found.assign(body_.indirect_jumps.begin(), body_.indirect_jumps.end());
+  }
   if (body_.IsFallenInto(node)) found.push_back(node - 1);
   for (uint32_t source = body_.nodes[node].first_source; source != kNoIndex;
        source = body_.nodes[source].next_source) {
@@ -25,7 +27,7 @@ std::vector<uint32_t> OriginFinder::Predecessors(uint32_t node) const {
   return found;
 }
 
-Origins OriginFinder::Find(uint32_t node, RegisterNumber number) {
+Origins OriginFinder::Find(uint32_t node, RegisterNumber number, Paths paths) {
   constexpr size_t kMostSteps = 1 << 20;  // for the whole function
   using Question = std::pair<uint32_t, RegisterNumber>;
   Origins origins;
@@ -35,7 +37,7 @@ Origins OriginFinder::Find(uint32_t node, RegisterNumber number) {
     const auto [at, wanted] = open.back();
     open.pop_back();
     if (body_.nodes[at].address == body_.address) origins.arguments |= 1U << wanted;
-    for (const uint32_t before : Predecessors(at)) {
+    for (const uint32_t before : Predecessors(at, paths)) {
       ++steps_;
       if (!seen.emplace(before, wanted).second) continue;
       const Operation operation = OperationOf(before);
@@ -54,9 +56,9 @@ Origins OriginFinder::Find(uint32_t node, RegisterNumber number) {
   return origins;
 }
 
-Origins OriginFinder::FindTarget(uint32_t node) {
+Origins OriginFinder::FindTarget(uint32_t node, Paths paths) {
   const Operation operation = DecodeOperation(body_.BytesOf(node), body_.nodes[node].address);
-  if (operation.kind == Operation::Kind::kCopy) return Find(node, operation.source);
+  if (operation.kind == Operation::Kind::kCopy) return Find(node, operation.source, paths);
   return {.made = {{node, operation}}};
 }
 

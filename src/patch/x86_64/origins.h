@@ -2,6 +2,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
 
 #include <vector>
 
@@ -29,15 +30,18 @@ class OriginFinder {
  public:
   explicit OriginFinder(const Body& body) : body_(body) {}
 
+  // Which paths are followed. Not every label is a true one, as a table's end is not known.
+  enum class Paths : uint8_t { kAll, kDirect };
+
   // Of the value that the register has just before the node runs.
-  Origins Find(uint32_t node, RegisterNumber number);
+  Origins Find(uint32_t node, RegisterNumber number, Paths paths = Paths::kAll);
 
   // Of the address that an indirect jump or call goes to.
-  Origins FindTarget(uint32_t node);
+  Origins FindTarget(uint32_t node, Paths paths = Paths::kAll);
 
  private:
   Operation OperationOf(uint32_t node);
-  std::vector<uint32_t> Predecessors(uint32_t node) const;
+  absl::InlinedVector<uint32_t, 4> Predecessors(uint32_t node, Paths paths) const;
 
   const Body& body_;
   absl::flat_hash_map<uint32_t, Operation> operations_;

@@ -27,6 +27,7 @@ class PinFinder {
       PinLandingPads(part.range);
     }
     std::ranges::sort(body_.label_pointers, {}, &StoredPointer::slot);
+    NoteEntryAmongLabels();
     MarkUnreached();
     return std::move(intruders_);
   }
@@ -123,7 +124,8 @@ class PinFinder {
       if (PinLabel(target)) {
         found = true;
       } else if (target == body_.address) {
-        body_.nodes[body_.entry].is_label = true;
+        body_.entry_is_in_table |=
+            found || body_.NodeAt(table + ByteCursor(in).Fixed<int32_t>()) != kNoIndex;
       } else if (!IsBetweenFunctions(target)) {
         break;
       }
@@ -171,6 +173,14 @@ class PinFinder {
       } else if (!fixed_address_ && !Pin(pointer.target)) {
         Distrust();
       }
+    }
+  }
+
+  void NoteEntryAmongLabels() {
+    if (body_.label_pointers.empty()) return;
+    for (const StoredPointer& pointer : layout_.PointersTo(body_.address, body_.address + 1)) {
+      body_.entry_is_in_table |= std::ranges::binary_search(
+          body_.label_pointers, pointer.slot - sizeof(uint64_t), {}, &StoredPointer::slot);
     }
   }
 

@@ -1,7 +1,6 @@
 #include "patch/planner.h"
 
 #include <algorithm>
-#include <map>
 #include <optional>
 
 #include "patch/reasons.h"
@@ -61,21 +60,19 @@ class X86Planner final : public Planner {
     Requests requests;
     AddFunctions(request.functions, requests, plan);
     AddHooks(request.hooks, requests, plan);
-    if (request.imports.empty()) {
+    if (!request.imports.empty()) {
+      PlanWithImports(request.imports, requests, plan);
+    } else {
       for (const auto& [head, wanted] : requests) {
         DecodeBody(layout(), head, body_);
         AnalyseBody(layout(), head, body_);
-        PlanFunction(body_, wanted, plan);
+        PlanFunction(layout(), head, body_, requests, plan);
       }
-    } else {
-      PlanWithImports(request.imports, requests, plan);
     }
     return std::make_shared<FinishedPlan>(std::move(plan));
   }
 
  private:
-  using Requests = std::map<uint32_t, FunctionRequest>;  // by head
-
   const FragmentMap& map() {
     if (!map_) map_.emplace(*elf_);
     return *map_;
@@ -123,7 +120,7 @@ class X86Planner final : public Planner {
       FunctionRequest& request = requests[head];
       request.first_import = functions().size();
       if (uses_imports) request.imports = imports_->FindUses(body_, wanted);
-      PlanFunction(body_, request, plan);
+      PlanFunction(layout(), head, body_, requests, plan);
     }
   }
 

@@ -54,7 +54,7 @@ bool Rewrite::MoveUnderCall(uint32_t node) {
   const std::vector<Node>& nodes = body_.nodes;
   uint32_t last = node;
   for (; !nodes[last].IsCall(); ++last) {
-    if (!CanGoUnderCall(last) || !IsOnlyFallenInto(last + 1) ||
+    if (!CanGoUnderCall(last) || !body_.IsOnlyFallenInto(last + 1) ||
         nodes[last].end() - nodes[node].address > kLongestInstruction) {
       return false;
     }
@@ -62,7 +62,7 @@ bool Rewrite::MoveUnderCall(uint32_t node) {
   if (!CanGoUnderCall(last)) return false;
   uint32_t first = node;
   for (; nodes[last].end() - nodes[first].address < kJumpSize; --first) {
-    if (!IsOnlyFallenInto(first) || !CanGoUnderCall(first - 1)) return false;
+    if (!body_.IsOnlyFallenInto(first) || !CanGoUnderCall(first - 1)) return false;
   }
   if (nodes[last].end() - nodes[first].address > kLongestInstruction) return false;
   for (uint32_t i = first; i <= last; ++i) {
@@ -92,25 +92,46 @@ bool Rewrite::AddIsland(uint32_t node) {
   const uint64_t hop = body_.nodes[node].address;
   const FrameShape* shape = body_.ShapeAt(hop);
   if (shape == nullptr) return false;
+  std::optional<uint64_t> island = MakeOwnIsland(node, *shape);
+  if (!island && borrow_) island = borrow_(hop, *shape, islands_);
+  if (!island) return false;
+  islands_.push_back(*island);
+  Set(node,
+      {.moved = true, .door = Door::kHop, .hop = static_cast<int8_t>(*island - hop - kHopSize)});
+  return true;
+}
 
+std::optional<uint64_t> Rewrite::MakeOwnIsland(uint32_t node, const FrameShape& shape) {
   std::optional<Window> best;
-  int best_distance = 0;
+  uint64_t best_island = 0;
   for (int distance = INT8_MIN; distance <= INT8_MAX; ++distance) {
-    const uint64_t island = hop + kHopSize + distance;
-    const FrameShape* there = body_.ShapeAt(island);
-    if (there == nullptr || *there != *shape) continue;
+    const uint64_t island = body_.nodes[node].address + kHopSize + distance;
+    if (!body_.HasShapeAt(island, shape)) continue;
     const std::optional<Window> host = WindowForIsland(island);
     if (!host || (host->first <= node && node <= host->last)) continue;
     if (!best || host->cost < best->cost) {
       best = host;
-      best_distance = distance;
+      best_island = island;
     }
   }
-  if (!best) return false;
+  if (!best) return std::nullopt;
   Apply(*best);
-  islands_.push_back(hop + kHopSize + best_distance);
-  Set(node, {.moved = true, .door = Door::kHop, .hop = static_cast<int8_t>(best_distance)});
-  return true;
+  return best_island;
+}
+
+bool Rewrite::Lend(uint64_t island) {
+  undo_.clear();
+  stuck_.clear();
+  pending_.clear();
+  const std::optional<Window> host = WindowForIsland(island);
+  if (!host) return false;
+  Apply(*host);
+  islands_.push_back(island);
+  if (Attempt(std::vector(pending_), /*allow_call=*/false, /*allow_hops=*/false) == kNoIndex)
+    return true;
+  UndoTo(0);
+  islands_.pop_back();
+  return false;
 }
 
 void Rewrite::Apply(const Window& window) {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "patch/x86_64/body.h"
@@ -31,7 +33,12 @@ struct Fate {
 // its target needs a door, or else it must move too.
 class Rewrite {
  public:
-  explicit Rewrite(const Body& body) : body_(body), fates_(body.nodes.size()) {}
+  // Finds an island in another function for the hop at this address, given those already in use.
+  using Borrow = std::function<std::optional<uint64_t>(uint64_t hop, const FrameShape& shape,
+                                                       std::span<const uint64_t> islands)>;
+
+  explicit Rewrite(const Body& body, Borrow borrow = nullptr)
+      : body_(body), borrow_(std::move(borrow)), fates_(body.nodes.size()) {}
 
   const std::vector<Fate>& fates() const { return fates_; }
 
@@ -40,6 +47,9 @@ class Rewrite {
 
   // So that the function's own jumps to the node pass by its door.
   bool MoveWithSources(uint32_t node);
+
+  // Frees the bytes of an island for another function's hop.
+  bool Lend(uint64_t island);
 
  private:
   // Consecutive nodes that move together.
@@ -55,6 +65,7 @@ class Rewrite {
   bool MoveUnderCall(uint32_t node);
   bool MoveByHop(uint32_t node);
   bool AddIsland(uint32_t node);
+  std::optional<uint64_t> MakeOwnIsland(uint32_t node, const FrameShape& shape);
   void Apply(const Window& window);
   void Set(uint32_t node, Fate fate);
   void UndoTo(size_t changes);
@@ -62,7 +73,6 @@ class Rewrite {
   // In rewrite_windows.cpp.
   bool CanMove(uint32_t node) const;
   bool CanGoUnderCall(uint32_t node) const;
-  bool IsOnlyFallenInto(uint32_t node) const;
   bool OverlapsIsland(uint64_t address, uint32_t size) const;
   bool IsUnderEarlierDoor(uint32_t node, uint64_t address) const;
   std::optional<uint32_t> CostOfClosing(uint32_t node, const Window& window) const;
@@ -74,6 +84,7 @@ class Rewrite {
   std::optional<Window> WindowForIsland(uint64_t address) const;
 
   const Body& body_;
+  Borrow borrow_;
   std::vector<Fate> fates_;
   std::vector<uint64_t> islands_;
 

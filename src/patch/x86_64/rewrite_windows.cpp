@@ -39,11 +39,6 @@ bool Rewrite::CanGoUnderCall(uint32_t node) const {
   return instruction.IsCall() || (instruction.flow == Flow::kNext && !instruction.is_branch_mark);
 }
 
-bool Rewrite::IsOnlyFallenInto(uint32_t node) const {
-  return body_.IsFallenInto(node) && !body_.nodes[node].pinned &&
-         body_.nodes[node].first_source == kNoIndex;
-}
-
 bool Rewrite::OverlapsIsland(uint64_t address, uint32_t size) const {
   return std::ranges::any_of(islands_, [&](uint64_t island) {
     return island < address + size && address < island + kJumpSize;

@@ -8,8 +8,6 @@
 namespace weft::patch {
 namespace {
 
-constexpr int32_t kSlot = 8;  // what a push takes
-
 class StubWriter {
  public:
   StubWriter(const Body& body, const std::vector<Fate>& fates, std::span<const Site> sites,
@@ -80,7 +78,7 @@ class StubWriter {
     const int32_t depth = depth_;
     for (; HasSite(node, when); sites_ = sites_.subspan(1)) {
       const Site& site = sites_.front();
-      MoveStackTo(kRedZone + (site.of_callee ? kSlot : 0));
+      MoveStackTo(static_cast<int32_t>(kRedZone) - site.return_slot);
       Bytes({0x68});  // push
       if (!site.is_hook) image_.site_ids.push_back(Here());
       Number(site.id);

@@ -11,6 +11,8 @@
 
 namespace weft::patch {
 
+inline constexpr int32_t kSlot = 8;  // what a push takes
+
 struct Site {
   enum class When : uint8_t {
     kOnArrival,  // through the node's door, and not by one of the function's own jumps
@@ -21,8 +23,8 @@ struct Site {
   uint32_t node = 0;
   When when{};
   bool is_hook = false;
-  uint32_t id = 0;         // a HookKind, or a SiteId that counts functions from zero
-  bool of_callee = false;  // the return address that it is about lies just below the stack pointer
+  uint32_t id = 0;          // a HookKind, or a SiteId that counts functions from zero
+  int32_t return_slot = 0;  // where the call's return address is, from the stack pointer
 };
 
 // Offsets in the stub file, for each node that is moved.

@@ -1,0 +1,43 @@
+// The sites of one function that there is room for.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "patch/patch_plan.h"
+#include "patch/x86_64/door_writer.h"
+#include "patch/x86_64/imports.h"
+
+namespace weft::patch {
+
+// What is added first has the first claim on room. The same calls always make the same choice.
+class SiteChoice {
+ public:
+  explicit SiteChoice(const Body& body, Rewrite::Borrow borrow = nullptr)
+      : body_(body), rewrite_(body, std::move(borrow)) {}
+
+  // Each returns what it has no room for.
+  std::vector<Hook> AddHooks(const std::vector<Hook>& hooks);
+  std::vector<ImportUse> AddImports(const std::vector<ImportUse>& uses, uint32_t first_import);
+
+  // If it fails, this object is of no more use.
+  bool AddEntryAndExits(uint32_t function);
+
+  bool Lend(const Island& island);
+
+  // Returns the islands that it has borrowed, which their lenders must write.
+  std::vector<Island> Write(StubImage& image);
+
+ private:
+  bool AddEntry(uint32_t function);
+  void AddImport(const ImportUse& use, uint32_t number);
+  void AddEvent(uint32_t node, Site::When when, uint32_t number, SiteEdge edge,
+                int32_t return_slot = 0);
+
+  const Body& body_;
+  Rewrite rewrite_;
+  std::vector<Site> sites_;
+  std::vector<Island> islands_;
+};
+
+}  // namespace weft::patch
