@@ -35,10 +35,18 @@ bool FindObject(uint64_t address, FoundObject& found) {
   return false;
 }
 
+// Only a thread with a ring can be inside a traced call, whose time this then adds to.
+Answer AskForPatches() {
+  const uint64_t start = Now();
+  const Answer answer = Ask(Request::kPatchModules);
+  if (RingHeader* ring = OwnRing()) ring->paused += Now() - start;
+  return answer;
+}
+
 void LoaderChanged() {
   const auto* loader = At<const r_debug>(Settings().loader_state);
   if (loader != nullptr && loader->r_state != r_debug::RT_CONSISTENT) return;
-  const Answer answer = Settings().missed_a_load != 0 ? Answer::kNone : Ask(Request::kPatchModules);
+  const Answer answer = Settings().missed_a_load != 0 ? Answer::kNone : AskForPatches();
   if (answer != Answer::kDone) Settings().missed_a_load = 1;
   if (answer == Answer::kNone) Note(Mishap::kLoadUnseen);
 }

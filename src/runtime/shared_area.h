@@ -67,7 +67,8 @@ struct RingHeader {
   std::atomic<Farewell> farewell;
   uint32_t dropping;
   std::atomic<uint64_t> dropped;
-  std::atomic<uint64_t> waited;  // in the clock's ticks
+  std::atomic<uint64_t> waited;  // for room, in the clock's ticks
+  std::atomic<uint64_t> paused;  // for the recorder to patch libraries
 
   alignas(64) std::atomic<uint64_t> tail;  // the recorder has read up to here
   std::atomic<uint32_t> wants_room;        // a futex

@@ -1,7 +1,7 @@
 // What a stub and the runtime agree on. Code that runs inside the target includes this too.
 #pragma once
 
-#include <stdint.h>  // NOLINT(modernize-deprecated-headers): the runtime has no C++ library.
+#include <cstdint>
 
 namespace weft {
 

@@ -67,7 +67,7 @@ void Furnish(RingHeader& ring, uint32_t index) {
   ring.claim_time = Now();
   ring.farewell = Farewell::kNone;
   ring.dropping = ring.name_is_last = 0;
-  ring.end_time = ring.dropped = ring.waited = 0;
+  ring.end_time = ring.dropped = ring.waited = ring.paused = 0;
 }
 
 RingHeader* TakeOver(uint32_t index) {

@@ -107,7 +107,11 @@ Result<bool> Follower::Adopt(Tracee& tracee, const SeccompFilters* filters) {
   const auto on_mail = [this, program = std::weak_ptr(program)](Mailbox& mailbox) {
     const auto mail = std::make_shared<Mail>(mailbox, errands_.closed());
     const std::shared_ptr<Program> sender = program.lock();
-    if (!errands_.Start([this, sender, mail] { Serve(*sender, *mail); }) && !errands_.closed()) {
+    const auto errand = [this, sender, mail] {
+      Serve(*sender, *mail);
+      mail->Answer();  // while the program, and so its mailbox, is sure to be there
+    };
+    if (!errands_.Start(errand) && !errands_.closed()) {
       Fail(*sender, *mail, 0, Failure("weft cannot start a thread; check `ulimit -u`"));
     }
   };

@@ -101,14 +101,17 @@ void ThreadStream::End(CallRing::Moment now, ThreadMark mark) {
 
 void ThreadStream::NoteGaps(const CallRing::Moment& now) {
   const uint64_t now_ns = now.line.ToNs(now.ticks);
-  if (const uint64_t dropped = header_.dropped; dropped > noted_dropped_) {
-    Note(DroppedEventsGap(dropped - std::exchange(noted_dropped_, dropped), context_.lossy),
-         now_ns);
-  }
-  const uint64_t wait_us = now.line.DurationNs(static_cast<int64_t>(header_.waited)) / kMicrosecond;
-  if (header_.waited != noted_wait_ticks_ && wait_us > noted_wait_us_) {
-    noted_wait_ticks_ = header_.waited;
-    Note(WaitedGap(wait_us - std::exchange(noted_wait_us_, wait_us)), now_ns);
+  const auto growth = [](uint64_t total, uint64_t& noted) {
+    return total > noted ? total - std::exchange(noted, total) : 0;
+  };
+  const auto microseconds = [&](uint64_t ticks) {
+    return (now.line.DurationNs(static_cast<int64_t>(ticks)) + kMicrosecond - 1) / kMicrosecond;
+  };
+  Note(DroppedEventsGap(growth(header_.dropped, noted_dropped_), context_.lossy), now_ns);
+  Note(WaitedGap(microseconds(growth(header_.waited, noted_waited_))), now_ns);
+  // Not by thread, as each process of a build would have one.
+  if (const uint64_t paused = growth(header_.paused, noted_paused_)) {
+    context_.outbox.Put(PausedGap(microseconds(paused)));
   }
   noted_ns_ = now_ns;
 }

@@ -61,8 +61,8 @@ class ThreadStream {
   bool has_events_ = false;
   uint64_t noted_ns_ = 0;
   uint64_t noted_dropped_ = 0;
-  uint64_t noted_wait_ticks_ = 0;
-  uint64_t noted_wait_us_ = 0;
+  uint64_t noted_waited_ = 0;
+  uint64_t noted_paused_ = 0;
 };
 
 }  // namespace weft

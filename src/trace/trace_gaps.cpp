@@ -119,9 +119,17 @@ Gap MishapGap(Mishap mishap, uint64_t count) {
 }
 
 Gap NamelessThreadGap() {
-  return {gap_kind::kUnfollowedTasks, 1,
-          "threads that are traced under the id 0, as a seccomp filter keeps them from asking theirs",
-          "let the filter allow gettid and getpid"};
+  return {
+      gap_kind::kUnfollowedTasks, 1,
+      "threads that are traced under the id 0, as a seccomp filter keeps them from asking theirs",
+      "let the filter allow gettid and getpid"};
+}
+
+Gap PausedGap(uint64_t microseconds) {
+  return {gap_kind::kPaused, microseconds,
+          "microseconds of waiting for weft to patch libraries, which count in the calls that "
+          "loaded them",
+          "discount that from the loader and the callers of dlopen; it is less if less is traced"};
 }
 
 Gap DroppedEventsGap(uint64_t count, bool lossy) {

@@ -23,6 +23,7 @@ Gap UnfollowedProgramGap(std::string_view name, const Status& why);
 Gap UntracedModulesGap(const std::set<std::string>& names);
 Gap HiddenStubsGap(std::string_view program);
 Gap NamelessThreadGap();
+Gap PausedGap(uint64_t microseconds);
 Gap MishapGap(Mishap mishap, uint64_t count);
 
 // These three are about one thread.

@@ -123,6 +123,31 @@ TEST_F(TraceChoice, BothClocksAgreeWithTheProgramsOwn) {
   }
 }
 
+TEST_F(TraceChoice, TimeSpentPatchingInsideACallIsAGap) {
+  for (const bool loads : {false, true}) {
+    Child recorder = Start(Tracer({"--calls", Workload("obedient")}));
+    if (loads) recorder.Type(fmt::format("load {}\n", Workload("plugin-alpha.so")));
+    EXPECT_EQ(recorder.Finish().status, 4);
+    EXPECT_EQ(GapCount("paused") > 0, loads);
+  }
+}
+
+using TraceClock = RootTraceTest;
+
+TEST_F(TraceClock, IsMonotonicWhereTheKernelDistrustsTheCycleCounter) {
+  if (Run({"unshare", "-m", "true"}).status != 0) GTEST_SKIP() << "needs a mount namespace";
+  for (const auto& [source, clock] : {std::pair{"hpet", "monotonic"}, {"tsc", "cycle counter"}}) {
+    scratch.Write("source", source);
+    const Outcome outcome = Run(
+        {"unshare", "-m", "sh", "-ec",
+         fmt::format("for file in /sys/devices/system/clocksource/*/[ac]*_clocksource; do mount "
+                     "--bind source $file; done; {} record --calls {}",
+                     weft, Workload("recursion"))});
+    ExpectStatedCalls(outcome.out);
+    EXPECT_THAT(Info().dump(), HasSubstr(fmt::format(R"("clock":"{}")", clock)));
+  }
+}
+
 class TracedAndSampled : public TraceTest {
  protected:
   void SetUp() override {

@@ -187,6 +187,18 @@ TEST_P(TracedService, TheProgramRunsOnAfterTheDuration) {
   EXPECT_EQ(Info()["complete"], true);
 }
 
+TEST_P(TracedService, RingsGoToLaterThreads) {
+  Child recorder = Start(Tracer({"--calls", "--ring-size", "64K", Workload("obedient")}));
+  const int pid = ReadyPid(recorder);
+  // Each fills a ring of its own twice over.
+  recorder.Type("threads 300\n");
+  recorder.AwaitOut("done 1");
+  const std::string status = ProcFile(pid, "status");
+  std::string_view shared_kib = std::string_view(status).substr(status.find("RssShmem:") + 9);
+  EXPECT_LT(ParseInteger<int>(TakeWord(shared_kib)).value_or(INT_MAX), 30 * 64);
+  ExpectStatedCalls(recorder.Finish().out);
+}
+
 TEST_P(TracedService, TheLastCallsOfAKilledProgramAreKept) {
   Child recorder = Start(Tracer({"--calls", Workload("obedient")}));
   const int pid = ReadyPid(recorder);

@@ -2,11 +2,13 @@
 //   work N     calls obedient_step N times
 //   nest       main > outer_part > (slow_part > inner_part, quick_part > inner_part); inner_part
 //   load LIB   calls LIB's plugin_alpha 70 times
+//   threads N  runs N threads, one after the other, which each call obedient_step 4096 times
 //   clock      prints CLOCK_MONOTONIC
 //   leak       loses 4321 bytes
 //   run P      runs P in a child
 // At the end of stdin it prints its counts, and exits with 4.
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +24,18 @@ KEEP void inner_part(void) { parts++; }
 KEEP void slow_part(void) { inner_part(), usleep(300000), parts++; }
 KEEP void quick_part(void) { inner_part(), parts++; }
 KEEP void outer_part(void) { slow_part(), quick_part(), parts++; }
+
+static void* step_in_thread(void* unused) {
+  for (int i = 0; i < 4096; i++) obedient_step();
+  return unused;
+}
+
+static void run_threads(long count) {
+  for (pthread_t thread; count > 0; count--) {
+    pthread_create(&thread, NULL, step_in_thread, NULL);
+    pthread_join(thread, NULL);
+  }
+}
 
 static void* volatile block;
 KEEP void leak(void) { block = malloc(4321), block = NULL; }
@@ -42,6 +56,8 @@ int main(void) {
     } else if (!strncmp(line, "load ", 5)) {
       void (*plugin)(long*) = (void (*)(long*))dlsym(dlopen(line + 5, RTLD_NOW), "plugin_alpha");
       for (long count = 0; count < 70;) plugin(&count);
+    } else if (!strncmp(line, "threads ", 8)) {
+      run_threads(atol(line + 8));
     } else if (!strcmp(line, "clock")) {
       struct timespec now;
       clock_gettime(CLOCK_MONOTONIC, &now);
