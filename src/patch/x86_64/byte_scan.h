@@ -35,11 +35,12 @@ void ScanBytePairs(std::string_view code, Matcher match, Visitor visit) {
   std::array<char, ByteLanes::kCount + 1> tail{};
   for (size_t offset = 0; offset < code.size(); offset += ByteLanes::kCount) {
     const char* bytes = code.data() + offset;
+    unsigned in_code = ~0U;
     if (code.size() - offset < tail.size()) {
-      code.copy(tail.data(), tail.size(), offset);
+      in_code = (1U << code.copy(tail.data(), tail.size(), offset)) - 1;
       bytes = tail.data();
     }
-    for (unsigned hits = match(ByteLanes(bytes), ByteLanes(bytes + 1)); hits != 0;
+    for (unsigned hits = match(ByteLanes(bytes), ByteLanes(bytes + 1)) & in_code; hits != 0;
          hits &= hits - 1) {
       visit(offset + std::countr_zero(hits));
     }
