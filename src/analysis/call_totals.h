@@ -19,23 +19,28 @@ class CallTotals {
   [[gnu::always_inline]] void operator()(const CallStep& step) {
     Sums& sums = *sums_of_frame_[step.function];
     if (step.opens()) {
-      Charge(step.time_ns);
-      callers_.push_back(running_);
-      running_ = &sums;
-      // Of nested calls in one group, only the outermost adds its end less its start.
-      sums.total_ns -= sums.open++ == 0 ? step.time_ns : 0;
+      // A resumed call brings time that was charged already, and will be again when it closes.
+      if (step.duration_ns > 0) Charge(sums, -step.duration_ns);
       sums.calls += step.kind == StepKind::kEnter && !step.began_earlier ? 1 : 0;
+      ++sums.open;
+      open_.push_back(&sums);
     } else if (step.closes()) {
-      Charge(step.time_ns);
-      running_ = callers_.back();
-      callers_.pop_back();
-      sums.total_ns += --sums.open == 0 ? step.time_ns : 0;
+      open_.pop_back();
+      --sums.open;
+      Charge(sums, step.duration_ns);
     } else if (step.kind == StepKind::kUntimed) {
       ++sums.untimed;
     }
     if (step.kind == StepKind::kExit || step.kind == StepKind::kAbandon) {
       sums.durations.Add(step.duration_ns);
     }
+  }
+
+  [[gnu::always_inline]] void Leaf(const CallStep& exit) {
+    Sums& sums = *sums_of_frame_[exit.function];
+    ++sums.calls;
+    Charge(sums, exit.duration_ns);
+    sums.durations.Add(exit.duration_ns);
   }
 
   CallStats StatsOf(size_t group) const;
@@ -50,17 +55,17 @@ class CallTotals {
     uint64_t untimed = 0;
   };
 
-  void Charge(uint64_t time_ns) {
-    running_->self_ns += time_ns - charged_until_ns_;
-    charged_until_ns_ = time_ns;
+  // For a call that is not open. Sums wrap around, and come right once every call has closed.
+  void Charge(Sums& sums, uint64_t ns) {
+    sums.self_ns += ns;
+    sums.total_ns += sums.open == 0 ? ns : 0;
+    open_.back()->self_ns -= ns;
   }
 
   std::vector<Sums> sums_;
   std::vector<Sums*> sums_of_frame_;
-  Sums outside_;  // takes the time between outermost calls
-  Sums* running_ = &outside_;
-  std::vector<Sums*> callers_;
-  uint64_t charged_until_ns_ = 0;
+  Sums outside_;  // the caller of outermost calls
+  std::vector<Sums*> open_ = {&outside_};
 };
 
 }  // namespace weft

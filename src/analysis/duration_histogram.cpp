@@ -1,5 +1,6 @@
 #include "analysis/duration_histogram.h"
 
+#include <algorithm>
 #include <numeric>
 
 namespace weft {

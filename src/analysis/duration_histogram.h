@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <vector>
@@ -11,7 +10,8 @@ namespace weft {
 class DurationHistogram {
  public:
   void Add(uint64_t ns) {
-    max_ns_ = std::max(max_ns_, ns);
+    if (ns > max_ns_) [[unlikely]]
+      max_ns_ = ns;
     const size_t bucket = BucketOf(ns);
     if (bucket - first_bucket_ >= counts_.size()) [[unlikely]]
       Widen(bucket);

@@ -16,24 +16,57 @@ namespace {
 constexpr size_t kEventsInFullBlock = 1 << 18;
 static_assert(kEventsInFullBlock + CallBlockEncoder::kLongestSpan <= kMaxCallEventsInBlock);
 
+uint64_t ShapeOf(const CallEvent& event, uint32_t stack_pointer_before) {
+  return (uint64_t{event.stack_pointer - stack_pointer_before} << 32) | event.site;
+}
+
 // Numbers shapes in order of appearance. It is kept so sparse that a first probe nearly always
 // hits.
 class ShapeNumbers {
  public:
-  // What a first probe needs, as plain values that can stay in registers until a shape is added.
-  struct View {
-    size_t Home(uint64_t shape) const { return (shape * 0x9e3779b97f4a7c15) >> shift; }
-
-    const uint16_t* slots;
-    const uint64_t* shapes;
-    int shift;
-  };
-
   // An empty slot holds 0, and so leads to the first shape, which needs no slot.
   explicit ShapeNumbers(uint64_t first) : shapes_{first} {}
 
-  View view() const { return {slots_.data(), shapes_.data(), shift_}; }
   const std::vector<uint64_t>& shapes() const { return shapes_; }
+
+  // Writes a number for each event, and returns how many were entries.
+  size_t Number(std::span<const CallEvent> events, uint16_t* numbers) {
+    size_t entries = 0;
+    for (size_t done = 0;
+         (done = NumberWhileAtHome(events, done, numbers, entries)) < events.size();) {
+      numbers[done] = FindOrAdd(ShapeOf(events[done], stack_pointer_));
+      entries += IsEntry(events[done]);
+      stack_pointer_ = events[done++].stack_pointer;
+    }
+    return entries;
+  }
+
+ private:
+  static constexpr size_t kSlotsForEachShape = 8;
+  static constexpr int kFirstBits = 7;
+
+  static size_t IsEntry(const CallEvent& event) { return (~(event.site + 1) >> 1) & 1; }
+  static size_t Home(uint64_t shape, int shift) { return (shape * 0x9e3779b97f4a7c15) >> shift; }
+
+  // It calls nothing, so that all it needs stays in registers.
+  [[gnu::noinline]] size_t NumberWhileAtHome(std::span<const CallEvent> events, size_t at,
+                                             uint16_t* numbers, size_t& entries) {
+    const uint16_t* slots = slots_.data();
+    const uint64_t* shapes = shapes_.data();
+    uint32_t stack_pointer = stack_pointer_;
+    size_t more_entries = 0;
+    for (; at < events.size(); ++at) {
+      const uint64_t shape = ShapeOf(events[at], stack_pointer);
+      const uint16_t number = slots[Home(shape, shift_)];
+      if (shapes[number] != shape) break;
+      numbers[at] = number;
+      more_entries += IsEntry(events[at]);
+      stack_pointer = events[at].stack_pointer;
+    }
+    stack_pointer_ = stack_pointer;
+    entries += more_entries;
+    return at;
+  }
 
   uint16_t FindOrAdd(uint64_t shape) {
     uint16_t& slot = SlotOf(shape);
@@ -44,12 +77,8 @@ class ShapeNumbers {
     return number;
   }
 
- private:
-  static constexpr size_t kSlotsForEachShape = 8;
-  static constexpr int kFirstBits = 7;
-
   uint16_t& SlotOf(uint64_t shape) {
-    size_t at = view().Home(shape);
+    size_t at = Home(shape, shift_);
     while (slots_[at] != 0 && shapes_[slots_[at]] != shape) at = (at + 1) & (slots_.size() - 1);
     return slots_[at];
   }
@@ -63,10 +92,19 @@ class ShapeNumbers {
   std::vector<uint64_t> shapes_;
   std::vector<uint16_t> slots_ = std::vector<uint16_t>(1 << kFirstBits);
   int shift_ = 64 - kFirstBits;
+  uint32_t stack_pointer_ = 0;
 };
 
-uint64_t ShapeOf(const CallEvent& event, uint32_t stack_pointer_before) {
-  return (uint64_t{event.stack_pointer - stack_pointer_before} << 32) | event.site;
+// Returns how many it wrote before a long one.
+size_t WriteShortPauses(std::span<const CallEvent> events, uint64_t time_ns, uint8_t* pauses) {
+  size_t count = 0;
+  for (; count < events.size(); ++count) {
+    const uint64_t pause = events[count].time_ns - time_ns;
+    if (pause >= kLongPause) break;
+    time_ns = events[count].time_ns;
+    pauses[count] = static_cast<uint8_t>(pause);
+  }
+  return count;
 }
 
 template <typename T>
@@ -96,7 +134,6 @@ struct CallBlockEncoder::State {
   explicit State(uint64_t start_ns) : time{start_ns, start_ns} {}
 
   TimeRange time;
-  uint32_t stack_pointer = 0;
   uint64_t calls = 0;
   std::optional<ShapeNumbers> numbers;
   std::vector<uint16_t> sequence;
@@ -127,37 +164,19 @@ void CallBlockEncoder::Add(std::span<const CallEvent> events) {
   const size_t before = state.pauses.size();
   state.sequence.resize(before + events.size());
   state.pauses.resize(before + events.size());
+  state.calls += state.numbers->Number(events, &state.sequence[before]);
 
-  // Locals, because a store of a byte could change any member for all the compiler knows.
-  uint16_t* sequence = &state.sequence[before];
-  uint8_t* pauses = &state.pauses[before];
-  ShapeNumbers::View known = state.numbers->view();
-  uint64_t time_ns = state.time.to_ns;
-  uint32_t stack_pointer = state.stack_pointer;
-  uint32_t exits = 0;
-  for (const CallEvent event : events) {
-    const uint64_t shape = ShapeOf(event, std::exchange(stack_pointer, event.stack_pointer));
-    uint16_t number = known.slots[known.Home(shape)];
-    if (known.shapes[number] != shape) [[unlikely]] {
-      number = state.numbers->FindOrAdd(shape);
-      known = state.numbers->view();
-    }
-    *sequence++ = number;
-    exits += (event.site + 1) & 2;  // 2 for kReturn and kTailCall
-
-    uint64_t pause = event.time_ns - time_ns;
-    if (pause >= kLongPause) [[unlikely]] {
-      pause = event.time_ns < time_ns ? 0 : pause;
-      if (pause > 0) state.long_pauses.Varint(pause - kLongPause);
-      *pauses++ = pause > 0 ? kLongPause : 0;
-    } else {
-      *pauses++ = static_cast<uint8_t>(pause);
-    }
-    time_ns += pause;
+  uint64_t& time_ns = state.time.to_ns;
+  for (size_t at = 0; at < events.size(); ++at) {
+    const size_t written =
+        WriteShortPauses(events.subspan(at), time_ns, &state.pauses[before + at]);
+    at += written;
+    if (written > 0) time_ns = events[at - 1].time_ns;
+    if (at == events.size() || events[at].time_ns < time_ns) continue;
+    state.pauses[before + at] = kLongPause;
+    state.long_pauses.Varint(events[at].time_ns - time_ns - kLongPause);
+    time_ns = events[at].time_ns;
   }
-  state.time.to_ns = time_ns;
-  state.stack_pointer = stack_pointer;
-  state.calls += events.size() - exits / 2;
 }
 
 void CallBlockEncoder::Mark(ThreadMark mark, uint64_t time_ns) {

@@ -22,26 +22,26 @@ void CallPairer::Infer(const CallEvent& event) {
 }
 
 void CallPairer::InferEntry(const CallEvent& entry) {
-  const bool other_stack = FindCaller(entry);
-  CallStep step = UntimedStep(entry, ++last_number_);
-  if (entry.edge() == CallEdge::kEnterUntimed || depth_ == kMaxDepth) {
-    return inferred_.push_back(step);
+  const OpenCall call{now_ns_, ++last_number_, entry.function(), entry.stack_pointer};
+  const bool untimed = entry.edge() == CallEdge::kEnterUntimed;
+  const bool other_stack = FindCaller(call, untimed);
+  if (untimed || depth_ == kMaxDepth) {
+    inferred_.push_back(EntryStep(StepKind::kUntimed, call));
+  } else {
+    Push(call, other_stack, EntryStep(StepKind::kEnter, call));
   }
-  step.kind = StepKind::kEnter;
-  Push({now_ns_, last_number_, entry.function(), entry.stack_pointer}, other_stack, step);
 }
 
 // Makes the entry's caller the innermost open call. Returns whether that is on another stack.
-bool CallPairer::FindCaller(const CallEvent& entry) {
-  const uint32_t stack_pointer = entry.stack_pointer;
-  StackPlace place = PlaceOf(entry.function(), stack_pointer);
+bool CallPairer::FindCaller(const OpenCall& call, bool untimed) {
+  const uint32_t stack_pointer = call.stack_pointer;
+  StackPlace place = PlaceOf(call.function, stack_pointer);
   if (depth_ > 0) {
     const OpenCall& top = calls_[depth_];
     if (IsJustBelow(stack_pointer, top)) return false;
     // A library call reaches its function, which may jump on to another library.
     if (PlaceOf(top.function, top.stack_pointer) == PlaceOnStack(stack_pointer, true) &&
-        (place == PlaceOnStack(stack_pointer, false) ||
-         (FollowsTailCall(entry) && entry.edge() == CallEdge::kEnterUntimed))) {
+        (place == PlaceOnStack(stack_pointer, false) || (untimed && FollowsTailCall(call)))) {
       return false;
     }
   }
@@ -106,7 +106,7 @@ bool CallPairer::IsOnAnotherStack(uint32_t stack_pointer) const {
 void CallPairer::InferExit(const CallEvent& exit) {
   const uint32_t function = exit.function();
   if (ReturnTo(function, exit.stack_pointer)) {
-    inferred_.push_back(ExitStep(exit, calls_[depth_]));
+    inferred_.push_back(ExitStep(exit, calls_[depth_], last_number_));
     return Pop();
   }
   const uint32_t hint = exit.stack_pointer & (kLeftHint | kResumedHint);

@@ -141,7 +141,7 @@ void CallPairer::ApplyMark(ThreadMark mark, uint64_t time_ns) {
     case ThreadMark::kEventsLost:
       // The open calls stay, as the outer ones will still return.
       numbered_at_loss_ = last_number_;
-      tail_call_ = {};
+      tail_target_ = {};
       return inferred_.push_back({.time_ns = time_ns, .kind = StepKind::kLoss});
     case ThreadMark::kExited: return EndAll(Ending::kExited, time_ns);
     case ThreadMark::kReplaced: return EndAll(Ending::kReplaced, time_ns);

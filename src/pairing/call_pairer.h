@@ -20,7 +20,8 @@
 
 namespace weft {
 
-// Each `visit` is called with every CallStep, in time order.
+// Each `visit` is called with every CallStep, in time order. If it has a member Leaf, that may be
+// given the kExit of a call with no callees instead of both its steps.
 class CallPairer {
  public:
   // Bounds on memory. Deeper calls are untimed, and older suspended ones are abandoned.
@@ -68,31 +69,51 @@ class CallPairer {
 
   // Returns the rest, from the first event that needs inference.
   template <typename Visit>
-  std::span<const CallEvent> AddPlain(std::span<const CallEvent> events, Visit& visit) {
+  [[gnu::noinline]] std::span<const CallEvent> AddPlain(std::span<const CallEvent> events,
+                                                        Visit& visit) {
     OpenCall* top = &calls_[depth_];
     const OpenCall* const last_indexed = &calls_[places_.size()];
     const OpenCall* const last_slot = &calls_.back();
     uint64_t number = last_number_;
     const CallEvent* next = events.data();
     for (const CallEvent* const end = next + events.size(); next != end; ++next) {
-      const CallEvent event = *next;
+      const CallEvent& event = *next;
       if (event.edge() == CallEdge::kEnter) {
         if (!IsJustBelow(event.stack_pointer, *top) || top == last_slot) break;
-        *++top = {event.time_ns, ++number, event.function(), event.stack_pointer};
-        CallStep step = top->Step(StepKind::kEnter, event.time_ns);
-        step.tail_called = FollowsTailCall(event);
-        visit(step);
-      } else if (event.edge() == CallEdge::kEnterUntimed) {
-        if (!IsJustBelow(event.stack_pointer, *top)) break;
-        visit(UntimedStep(event, ++number));
-      } else {
+        const OpenCall call{event.time_ns, ++number, event.function(), event.stack_pointer};
+        if (next + 1 != end && VisitAsLeaf(call, next[1], visit)) {
+          ++next;
+          continue;
+        }
+        visit(EntryStep(StepKind::kEnter, *++top = call));
+      } else if (event.edge() != CallEdge::kEnterUntimed) {
         if (!IsExitOf(event, *top) || top == last_indexed) break;
-        visit(ExitStep(event, *top--));
+        visit(ExitStep(event, *top--, number));
+      } else if (IsJustBelow(event.stack_pointer, *top)) {
+        visit(EntryStep(StepKind::kUntimed,
+                        {event.time_ns, ++number, event.function(), event.stack_pointer}));
+      } else {
+        break;
       }
     }
     depth_ = top - calls_.data();
     last_number_ = number;
     return events.subspan(next - events.data());
+  }
+
+  template <typename Visit>
+  [[gnu::always_inline]] bool VisitAsLeaf(const OpenCall& call, const CallEvent& next,
+                                          Visit& visit) {
+    if constexpr (requires { visit.Leaf(CallStep{}); }) {
+      if (next.site == CallSite(call.function, CallEdge::kReturn) &&
+          next.stack_pointer == call.stack_pointer) {
+        CallStep exit = call.Step(StepKind::kExit, next.time_ns);
+        exit.tail_called = FollowsTailCall(call);
+        visit.Leaf(exit);
+        return true;
+      }
+    }
+    return false;
   }
 
   template <typename Visit>
@@ -107,27 +128,26 @@ class CallPairer {
   static bool IsExitOf(const CallEvent& event, const OpenCall& call) {
     return event.stack_pointer == call.stack_pointer && event.function() == call.function;
   }
-  bool FollowsTailCall(const CallEvent& entry) const {
-    return entry.time_ns - tail_call_.time_ns <= kLongestTailJumpNs &&
-           entry.stack_pointer == tail_call_.stack_pointer &&
-           tail_call_.edge() == CallEdge::kTailCall;
+  bool FollowsTailCall(const OpenCall& call) const {
+    return call.number == tail_target_.number && call.stack_pointer == tail_target_.stack_pointer &&
+           call.start_ns - tail_target_.start_ns <= kLongestTailJumpNs;
   }
-  CallStep ExitStep(const CallEvent& exit, const OpenCall& call) {
-    tail_call_ = exit;
-    return call.Step(StepKind::kExit, exit.time_ns,
-                     exit.edge() == CallEdge::kTailCall ? Ending::kTailCall : Ending::kReturned);
-  }
-  CallStep UntimedStep(const CallEvent& entry, uint64_t number) const {
-    CallStep step = OpenCall{entry.time_ns, number, entry.function(), entry.stack_pointer}.Step(
-        StepKind::kUntimed, entry.time_ns);
-    step.tail_called = FollowsTailCall(entry);
+  CallStep EntryStep(StepKind kind, const OpenCall& call) const {
+    CallStep step = call.Step(kind, call.start_ns);
+    step.tail_called = FollowsTailCall(call);
     return step;
+  }
+  CallStep ExitStep(const CallEvent& exit, const OpenCall& call, uint64_t last_number) {
+    const bool tail_call = exit.edge() == CallEdge::kTailCall;
+    if (tail_call) tail_target_ = {exit.time_ns, last_number + 1, 0, exit.stack_pointer};
+    return call.Step(StepKind::kExit, exit.time_ns,
+                     tail_call ? Ending::kTailCall : Ending::kReturned);
   }
 
   // Which calls an event shows to be running: call_inference.cpp.
   void Infer(const CallEvent& event);
   void InferEntry(const CallEvent& entry);
-  bool FindCaller(const CallEvent& entry);
+  bool FindCaller(const OpenCall& call, bool untimed);
   bool ResumeCaller(StackPlace place, uint32_t nearest_open);
   bool HoldsAStack(size_t depth, uint32_t stack_pointer) const;
   bool IsOnAnotherStack(uint32_t stack_pointer) const;
@@ -154,7 +174,7 @@ class CallPairer {
   std::vector<OpenCall> calls_ = std::vector<OpenCall>(16);
   size_t depth_ = 0;
   uint64_t last_number_ = 0;
-  CallEvent tail_call_;  // the last exit, if it was one
+  OpenCall tail_target_;  // what the last tail call would be followed by
 
   std::vector<StackPlace> places_;  // of the outermost open calls: those that are indexed
   absl::btree_map<StackPlace, size_t> depth_at_;

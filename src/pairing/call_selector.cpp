@@ -46,6 +46,15 @@ uint64_t CallSelector::DepthOf(const CallStep& step) {
   return IsWithinRoot(step.function) ? 1 : 0;
 }
 
+void CallSelector::SelectLeaf(const CallStep& exit) {
+  if (DepthOf(exit) - 1 >= max_depth_) return;
+  PassOnLevels(levels_.size());
+  CallStep& entry = selected_.emplace_back(exit);
+  entry.kind = StepKind::kEnter;
+  entry.time_ns -= std::exchange(entry.duration_ns, 0);
+  selected_.push_back(exit);
+}
+
 void CallSelector::Open(const CallStep& step) {
   Level level{step, DepthOf(step)};
   if (step.kind == StepKind::kResume) {

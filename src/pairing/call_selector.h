@@ -19,6 +19,10 @@ class CallSelector {
 
   void operator()(const CallStep& step);
 
+  void Leaf(const CallStep& exit) {
+    if (exit.duration_ns >= options_.min_time_ns) SelectLeaf(exit);
+  }
+
   // Passes on the open calls that are long enough by now.
   void Advance(uint64_t time_ns);
 
@@ -33,6 +37,7 @@ class CallSelector {
 
   bool IsWithinRoot(uint32_t function);
   uint64_t DepthOf(const CallStep& step);
+  void SelectLeaf(const CallStep& exit);
   void Open(const CallStep& step);
   void Close(const CallStep& step);
   void PassOnLevels(size_t count);
