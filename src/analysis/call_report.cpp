@@ -56,8 +56,9 @@ class TreeGrower {
 template <typename Visit>
 void CallSums::Walk(Tracks tracks, Visit& visit) {
   for (const CallTrack* track : tracks) {
-    size_t noted = 0;
-    for (TrackWalk walk(reader_, *track, selection_); !walk.done();) {
+    TrackWalk walk(reader_, *track, selection_);
+    walk.ReadAhead();
+    for (size_t noted = 0; !walk.done();) {
       walk.Advance(visit);
       for (; noted < walk.blocks_read(); ++noted) NoteBlockRead();
     }

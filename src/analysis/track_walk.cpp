@@ -32,12 +32,22 @@ std::span<const CallEvent> TrackWalk::TakeUpTo(uint64_t time_ns,
   return taken;
 }
 
+void TrackWalk::ReadBlock(const CallTrack::Block& place) {
+  constexpr size_t kBytesWorthAThread = 256 << 10;
+  block_ = block_ahead_.valid() ? block_ahead_.get() : reader_.ReadCalls(place);
+  if (reads_ahead_ && block_ && block_->MemorySize() >= kBytesWorthAThread &&
+      next_block_ < track_.blocks.size()) {
+    block_ahead_ = std::async(
+        [&reader = reader_, &next = track_.blocks[next_block_]] { return reader.ReadCalls(next); });
+  }
+}
+
 TrackWalk::Piece TrackWalk::NextPiece() {
   static thread_local std::array<CallEvent, kBatch> buffer;
   while (!block_) {
     if (next_block_ == track_.blocks.size()) return {.time_ns = track_.end_ns};
     const CallTrack::Block& place = track_.blocks[next_block_++];
-    if (place.time.from_ns <= range_.to_ns) block_ = reader_.ReadCalls(place);
+    if (place.time.from_ns <= range_.to_ns) ReadBlock(place);
     if (!block_) return {.mark = ThreadMark::kEventsLost, .time_ns = place.time.from_ns};
     if (block_->done()) block_.reset();
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <future>
 #include <memory>
 
 #include "analysis/call_selection.h"
@@ -15,6 +16,10 @@ namespace weft {
 class TrackWalk {
  public:
   TrackWalk(Reader& reader, const CallTrack& track, const CallSelection& selection);
+
+  // Lets it decompress large blocks ahead, on another thread. Until it is destroyed, nothing else
+  // may use the reader's calls or gaps.
+  void ReadAhead() { reads_ahead_ = true; }
 
   bool done() const { return done_; }
 
@@ -66,6 +71,8 @@ class TrackWalk {
 
   static std::span<const CallEvent> TakeUpTo(uint64_t time_ns, std::span<const CallEvent>& events);
 
+  void ReadBlock(const CallTrack::Block& place);
+
   // Its events are valid until the next call, on any walk of this thread.
   Piece NextPiece();
 
@@ -78,6 +85,8 @@ class TrackWalk {
   CallPairer pairer_;
   std::optional<CallSelector> selector_;
   std::unique_ptr<CallBlockDecoder> block_;
+  std::future<std::unique_ptr<CallBlockDecoder>> block_ahead_;
+  bool reads_ahead_ = false;
   size_t next_block_ = 0;
   uint64_t now_ns_ = 0;
   bool in_range_ = false;

@@ -1,6 +1,9 @@
 #include "format/call_block_decoder.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
 #include <cstring>
 
 #include "format/call_columns.h"
@@ -9,6 +12,7 @@ namespace weft {
 namespace {
 
 constexpr size_t kLongestVarint = 10;
+static_assert(offsetof(CallEvent, site) == 8 && offsetof(CallEvent, stack_pointer) == 12);
 
 uint16_t ShapeNumberAt(const char* sequence, size_t event) {
   uint16_t number = 0;
@@ -54,8 +58,8 @@ bool CallBlockDecoder::ReadShapes(std::string_view column, std::span<const Frame
     in.Delta(site);
     if (site >> 2 >= frames.size() || shapes_.size() == kMaxCallShapes) return false;
     uint64_t step = 0;
-    shapes_.push_back({CallSite(Index(frames[site >> 2]), static_cast<CallEdge>(site & 3)),
-                       static_cast<uint32_t>(in.Delta(step))});
+    shapes_.push_back((in.Delta(step) << 32) |
+                      CallSite(Index(frames[site >> 2]), static_cast<CallEdge>(site & 3)));
   }
   return in.ok();
 }
@@ -94,24 +98,35 @@ std::span<const CallEvent> CallBlockDecoder::NextEvents(std::span<CallEvent> buf
   const size_t stop =
       next_mark_ < marks_.size() ? marks_[next_mark_].events_before : pauses_.size();
   buffer = buffer.first(std::min(buffer.size(), stop - next_event_));
-  const char* sequence = sequence_.data() + next_event_ * sizeof(uint16_t);
-  const char* pauses = pauses_.data() + next_event_;
-  const Shape* shapes = shapes_.data();
-  uint64_t time_ns = time_ns_;
-  uint32_t stack_pointer = stack_pointer_;
-  for (size_t i = 0; i < buffer.size(); ++i) {
-    const Shape shape = shapes[ShapeNumberAt(sequence, i)];
-    const auto pause = static_cast<uint8_t>(pauses[i]);
-    time_ns += pause;
-    if (pause == kLongPause) [[unlikely]]
-      time_ns += next_long_pause_.Varint();
-    stack_pointer += shape.stack_step;
-    buffer[i] = {time_ns, shape.site, stack_pointer};
+  for (size_t at = 0; at < buffer.size();) {
+    at += DecodeUpToLongPause(buffer.subspan(at));
+    if (static_cast<uint8_t>(pauses_[next_event_ - 1]) == kLongPause) {
+      buffer[at - 1].time_ns = time_ns_ += next_long_pause_.Varint();
+    }
   }
-  next_event_ += buffer.size();
-  time_ns_ = time_ns;
-  stack_pointer_ = stack_pointer;
   return buffer;
+}
+
+// Returns how many it decoded, with the one whose pause is long.
+size_t CallBlockDecoder::DecodeUpToLongPause(std::span<CallEvent> buffer) {
+  const char* sequence = &sequence_[next_event_ * sizeof(uint16_t)];
+  const char* pauses = &pauses_[next_event_];
+  const void* long_pause = std::memchr(pauses, kLongPause, buffer.size());
+  const size_t count =
+      long_pause == nullptr ? buffer.size() : static_cast<const char*>(long_pause) - pauses + 1;
+  const uint64_t* shapes = shapes_.data();
+  uint64_t time_ns = time_ns_;
+  uint64_t place = place_;
+#pragma GCC unroll 4
+  for (size_t i = 0; i < count; ++i) {
+    time_ns += static_cast<uint8_t>(pauses[i]);
+    place = (place & kStackHalf) + shapes[ShapeNumberAt(sequence, i)];
+    buffer[i] = std::bit_cast<CallEvent>(std::array{time_ns, place});
+  }
+  next_event_ += count;
+  time_ns_ = time_ns;
+  place_ = place;
+  return count;
 }
 
 std::optional<ThreadMark> CallBlockDecoder::NextMark() {
@@ -124,16 +139,15 @@ std::optional<ThreadMark> CallBlockDecoder::NextMark() {
 uint64_t CallBlockDecoder::CountCalls() const {
   uint64_t calls = 0;
   for (size_t i = 0; i < pauses_.size(); ++i) {
-    const CallEdge edge =
-        CallEvent{.site = shapes_[ShapeNumberAt(sequence_.data(), i)].site}.edge();
+    const auto edge = static_cast<CallEdge>(shapes_[ShapeNumberAt(sequence_.data(), i)] & 3);
     calls += edge == CallEdge::kEnter || edge == CallEdge::kEnterUntimed ? 1 : 0;
   }
   return calls;
 }
 
 size_t CallBlockDecoder::MemorySize() const {
-  return sequence_.size() + pauses_.size() + long_pauses_.size() + shapes_.size() * sizeof(Shape) +
-         marks_.size() * sizeof(Mark);
+  return sequence_.size() + pauses_.size() + long_pauses_.size() +
+         shapes_.size() * sizeof(uint64_t) + marks_.size() * sizeof(Mark);
 }
 
 }  // namespace weft

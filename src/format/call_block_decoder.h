@@ -38,10 +38,6 @@ class CallBlockDecoder {
   size_t MemorySize() const;
 
  private:
-  struct Shape {
-    uint32_t site;
-    uint32_t stack_step;
-  };
   struct Mark {
     uint64_t events_before;
     ThreadMark mark;
@@ -50,11 +46,12 @@ class CallBlockDecoder {
 
   CallBlockDecoder() = default;
   bool ReadShapes(std::string_view column, std::span<const FrameId> frames);
+  size_t DecodeUpToLongPause(std::span<CallEvent> buffer);
   bool HasSoundSequence() const;
   bool HasSoundMarks() const;
   bool LastsNoLongerThan(uint64_t length_ns) const;
 
-  std::vector<Shape> shapes_;
+  std::vector<uint64_t> shapes_;
   std::vector<Mark> marks_;
   std::string sequence_;
   std::string pauses_;
@@ -64,7 +61,7 @@ class CallBlockDecoder {
   size_t next_mark_ = 0;
   ByteCursor next_long_pause_;
   uint64_t time_ns_ = 0;
-  uint32_t stack_pointer_ = 0;
+  uint64_t place_ = 0;  // of the last event
 };
 
 }  // namespace weft

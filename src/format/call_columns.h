@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/bytes.h"
+#include "format/call_event.h"
 
 namespace weft {
 
@@ -15,6 +16,15 @@ inline constexpr size_t kMaxMarksInBlock = 1 << 12;
 
 // In the column of pauses: the rest of this one is in the column of long pauses.
 inline constexpr uint8_t kLongPause = 255;
+
+// A shape has the step of the stack pointer in its high half, and a site in its low half. So does
+// an event's place, with the stack pointer itself, and each is made from the other in one
+// operation.
+inline constexpr uint64_t kStackHalf = ~uint64_t{0} << 32;
+
+inline uint64_t PlaceOfEvent(const CallEvent& event) {
+  return (uint64_t{event.stack_pointer} << 32) | event.site;
+}
 
 enum class ColumnTexture : uint8_t {
   kRepetitive,

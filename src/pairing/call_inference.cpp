@@ -35,29 +35,19 @@ void CallPairer::InferEntry(const CallEvent& entry) {
 // Makes the entry's caller the innermost open call. Returns whether that is on another stack.
 bool CallPairer::FindCaller(const OpenCall& call, bool untimed) {
   const uint32_t stack_pointer = call.stack_pointer;
-  StackPlace place = PlaceOf(call.function, stack_pointer);
   if (depth_ > 0) {
     const OpenCall& top = calls_[depth_];
     if (IsJustBelow(stack_pointer, top)) return false;
     // A library call reaches its function, which may jump on to another library.
-    if (PlaceOf(top.function, top.stack_pointer) == PlaceOnStack(stack_pointer, true) &&
-        (place == PlaceOnStack(stack_pointer, false) || (untimed && FollowsTailCall(call)))) {
+    if (top.stack_pointer == stack_pointer && IsLibraryCall(top.function) &&
+        (!IsLibraryCall(call.function) || (untimed && FollowsTailCall(call)))) {
       return false;
     }
   }
 
-  IndexOpenCalls();
-  for (const bool library_call : {true, false}) {
-    place = PlaceOnStack(stack_pointer, library_call);
-    if (const auto overwritten = suspended_.At(place)) Abandon(*overwritten, true);
-    if (const auto overwritten = depth_at_.find(place); overwritten != depth_at_.end()) {
-      const size_t depth = overwritten->second;
-      const bool began_stack = std::ranges::binary_search(stack_starts_, depth);
-      UnwindFrom(depth);
-      return began_stack;
-    }
-  }
+  if (const std::optional<bool> began_stack = EndOverwritten(stack_pointer)) return *began_stack;
 
+  const StackPlace place = PlaceOnStack(stack_pointer, false);
   if (depth_at_.empty()) return !ResumeCaller(place, UINT32_MAX) && IsOnAnotherStack(stack_pointer);
   const auto above = NextPlaceAbove(depth_at_, place);
   const size_t depth_above = above->second;
@@ -76,6 +66,21 @@ bool CallPairer::FindCaller(const OpenCall& call, bool untimed) {
     return began_stack;
   }
   return IsOnAnotherStack(stack_pointer);
+}
+
+// Ends the calls whose return address was there. If one was open, says whether it began a stack.
+std::optional<bool> CallPairer::EndOverwritten(uint32_t stack_pointer) {
+  IndexOpenCalls();
+  for (const bool library_call : {true, false}) {
+    const StackPlace place = PlaceOnStack(stack_pointer, library_call);
+    if (const auto suspended = suspended_.At(place)) Abandon(*suspended, true);
+    if (const auto open = depth_at_.find(place); open != depth_at_.end()) {
+      const bool began_stack = std::ranges::binary_search(stack_starts_, open->second);
+      UnwindFrom(open->second);
+      return began_stack;
+    }
+  }
+  return std::nullopt;
 }
 
 // A coroutine's first event after a switch need not be an exit.
@@ -110,6 +115,8 @@ void CallPairer::InferExit(const CallEvent& exit) {
     return Pop();
   }
   const uint32_t hint = exit.stack_pointer & (kLeftHint | kResumedHint);
+  // The caller is running again, as when setjmp or vfork returns for the second time.
+  if (hint == 0 && IsLibraryCall(function)) EndOverwritten(exit.stack_pointer);
   if (hint == kResumedHint) ReturnTo(function, exit.stack_pointer - hint);
   if (hint != kLeftHint) return;
   const auto open = depth_at_.find(PlaceOf(function, exit.stack_pointer - hint));

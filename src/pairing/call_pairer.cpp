@@ -17,7 +17,7 @@ CallPairer::CallPairer(std::function<bool(uint32_t)> is_library_call)
     : is_library_call_(std::move(is_library_call)) {}
 
 StackPlace CallPairer::PlaceOf(uint32_t function, uint32_t stack_pointer) const {
-  return PlaceOnStack(stack_pointer, is_library_call_ && is_library_call_(function));
+  return PlaceOnStack(stack_pointer, IsLibraryCall(function));
 }
 
 // Of two open calls at one place, which takes a wrong guess, the index keeps the inner.

@@ -10,6 +10,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -148,6 +149,7 @@ class CallPairer {
   void Infer(const CallEvent& event);
   void InferEntry(const CallEvent& entry);
   bool FindCaller(const OpenCall& call, bool untimed);
+  std::optional<bool> EndOverwritten(uint32_t stack_pointer);
   bool ResumeCaller(StackPlace place, uint32_t nearest_open);
   bool HoldsAStack(size_t depth, uint32_t stack_pointer) const;
   bool IsOnAnotherStack(uint32_t stack_pointer) const;
@@ -155,6 +157,9 @@ class CallPairer {
   bool ReturnTo(uint32_t function, uint32_t stack_pointer);
 
   // Moving calls between open, suspended and ended: call_pairer.cpp.
+  bool IsLibraryCall(uint32_t function) const {
+    return is_library_call_ && is_library_call_(function);
+  }
   StackPlace PlaceOf(uint32_t function, uint32_t stack_pointer) const;
   void IndexOpenCalls();
   void Push(const OpenCall& call, bool other_stack, CallStep step);

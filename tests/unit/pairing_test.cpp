@@ -22,7 +22,8 @@ void ExpectSameCalls(const std::vector<KnownCall>& found, const std::vector<Know
   ASSERT_EQ(found.size(), truth.size());
 }
 
-// Events are words such as "+a:900" and "-a:900", 10 ns apart; "!" loses events. In the result
+// Events are words such as "+a:900" and "-a:900", 10 ns apart; "!" loses events, and
+// capitals are library calls. In the result
 // '(' enters, ')' returns, '<' resumes, '>' suspends and 'x' gives up, with durations.
 std::string StepsOf(std::string_view script) {
   std::string text;
@@ -34,7 +35,7 @@ std::string StepsOf(std::string_view script) {
     text += fmt::format("{}{}{}{} ", name, step.ending == Ending::kReturned ? ')' : 'x',
                         step.duration_ns, step.ending == Ending::kLost ? "?" : "");
   };
-  CallPairer pairer({});
+  CallPairer pairer([](uint32_t function) { return function < 'a'; });
   uint64_t time_ns = 0;
   for (const std::string_view word : Split(script, ' ')) {
     time_ns += 10;
@@ -65,6 +66,11 @@ TEST(Pairing, FindsTheTrueCallsOfSimulatedPrograms) {
 TEST(Pairing, ExitsWithNoEntryDoNothing) {
   EXPECT_EQ(StepsOf("-f:90 +a:90 -a:90 -a:90 -m:99"), "(a a)10");
   EXPECT_EQ(StepsOf("+m:99 +a:90 -s:90 -s:95 -a:90 -m:99"), "(m (a a)30 m)50");
+}
+
+TEST(Pairing, SecondReturnOfALibraryCallShowsWhatWasLeft) {
+  EXPECT_EQ(StepsOf("+m:99 +V:90 -V:90 +E:90 -V:90 +a:90 -a:90 -m:99"),
+            "(m (V V)10 (E Ex10 (a a)10 m)70");
 }
 
 TEST(Pairing, OuterCallsOutliveLostEvents) {
