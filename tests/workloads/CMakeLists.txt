@@ -21,7 +21,7 @@ function(workload name source)
   if(arg_THEN)
     list(PREPEND arg_THEN COMMAND)
   endif()
-  add_custom_command(OUTPUT ${name} DEPENDS ${source} burn.h VERBATIM
+  add_custom_command(OUTPUT ${name} DEPENDS ${source} burn.h counted.h VERBATIM
     COMMAND ${arg_WITH} -O2 -g -fomit-frame-pointer ${keep_callers} -pthread -Wl,--build-id
             ${CMAKE_CURRENT_SOURCE_DIR}/${source} ${arg_FLAGS} -o ${name} ${arg_THEN})
   set(outputs ${outputs} ${name} PARENT_SCOPE)
@@ -31,6 +31,8 @@ file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.c *.c
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   list(REMOVE_ITEM sources registers.c)
 endif()
+# The tests compile these themselves, in several ways.
+list(FILTER sources EXCLUDE REGEX "^(code_shapes|fault_handlers|library_calls)")
 foreach(source IN LISTS sources)
   get_filename_component(name ${source} NAME_WE)
   workload(${name} ${source} FLAGS -fno-builtin-labs -ldl)
@@ -55,6 +57,10 @@ foreach(plugin alpha omega)
   workload(${plugin}-no-build-id.so plugins.c
     FLAGS -shared -fPIC -DPLUGIN=burn_${plugin} -Wl,--build-id=none)
 endforeach()
+set(library -shared -fPIC -DLIBRARY)
+workload(loaded.so library_loads.c FLAGS ${library})
+workload(loaded-unoptimised.so library_loads.c FLAGS ${library} -O0)
+workload(loaded-broken.so library_loads.c FLAGS ${library} -Dunsetenv=missing_symbol)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   workload(places-ibt places.c FLAGS -fno-builtin-labs -fcf-protection -Wl,-z,ibtplt)
 endif()
@@ -74,5 +80,8 @@ if(RUSTC)
               ${CMAKE_CURRENT_SOURCE_DIR}/rust_names.rs -o ${name})
     list(APPEND outputs ${name})
   endforeach()
+  add_custom_command(OUTPUT panics DEPENDS panics.rs VERBATIM
+    COMMAND ${RUSTC} -O ${CMAKE_CURRENT_SOURCE_DIR}/panics.rs -o panics)
+  list(APPEND outputs panics)
 endif()
 add_custom_target(workloads DEPENDS ${outputs})

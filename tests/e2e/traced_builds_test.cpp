@@ -1,0 +1,117 @@
+// Awkward machine code, and flags that change how a function begins or reaches a library.
+#include <set>
+
+#include "e2e/comparison_test.h"
+
+namespace weft::testing {
+namespace {
+
+// The parameter is the compiler.
+class TracedBuilds : public ComparisonTest, public ::testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override {
+    ComparisonTest::SetUp();
+    if (!IsSkipped() && !IsInstalled(GetParam())) GTEST_SKIP() << "needs " << GetParam();
+  }
+
+  std::vector<std::string> CompileEach(const std::string& source, const Argv& common_flags,
+                                       const std::vector<Argv>& variants) const {
+    std::vector<Build> builds;
+    builds.reserve(variants.size());
+    for (const Argv& flags : variants) builds.push_back({GetParam(), common_flags + flags});
+    return Compile(source, builds);
+  }
+
+  // Each function is counted exactly, or else is one of `may_be_refused` and is listed as refused.
+  void CompareShapes(const std::vector<Argv>& variants,
+                     const std::set<std::string>& may_be_refused) const {
+    for (const std::string& program : CompileEach("code_shapes.c", {}, variants)) {
+      Compare({{{"--calls"}, {program}}}, [&](const Outcome& traced) {
+        EXPECT_EQ(traced.status, 0);
+        ExpectNothingLost();
+        const Json functions =
+            WeftJson({"list", "functions", "-x", program, "shape_*"})["functions"];
+        EXPECT_GE(functions.size(), 18);
+        std::map<std::string, int64_t> calls = Calls();
+        std::map<std::string, int64_t> endings = Endings();
+        for (const Json& function : functions) {
+          const std::string name = function["name"];
+          const bool traceable = function["traceable"];
+          SCOPED_TRACE(function.dump());
+          EXPECT_TRUE(traceable || may_be_refused.contains(name));
+          EXPECT_EQ(calls[name], traceable ? Stated(traced.out, "calls " + name) : 0);
+          // A jump inside a function, if taken for a tail call, would end it early.
+          const bool has_tail = name.find("tail") != std::string::npos || name == "shape_forward";
+          EXPECT_EQ(endings[name + " return"] + (has_tail ? endings[name + " tail_call"] : 0),
+                    calls[name]);
+        }
+      });
+    }
+  }
+
+  std::multiset<int64_t> CountsWithoutNames() const {
+    std::multiset<int64_t> counts;
+    for (const auto& [name, calls] : Calls()) counts.insert(calls);
+    return counts;
+  }
+};
+
+TEST_P(TracedBuilds, Unoptimised) { CompareShapes({{"-O0"}, {"-O0", "-fno-pie", "-no-pie"}}, {}); }
+
+TEST_P(TracedBuilds, OptimisedOrHardened) {
+  CompareShapes({{"-O2"},
+                 {"-O2", "-fno-pie", "-no-pie"},
+                 {"-O2", "-fcf-protection", "-fstack-protector-all", "-fstack-clash-protection"},
+                 {"-O3", "-fno-omit-frame-pointer", "-static-pie"}},
+                {"shape_dense_switch"});
+}
+
+// With no padding, some entries and exits are smaller than a jump.
+TEST_P(TracedBuilds, PackedTight) {
+  CompareShapes(
+      {{"-Os"}, {"-Os", "-fno-pie", "-no-pie"}, {"-Os", "-fPIC"}},
+      {"shape_zero", "shape_same", "shape_forward", "shape_big_switch", "shape_computed_goto"});
+}
+
+TEST_P(TracedBuilds, InstrumentedForOtherTracers) {
+  CompareShapes({{"-O2", "-pg"},
+                 {"-O2", "-pg", "-mfentry"},
+                 {"-O2", "-finstrument-functions"},
+                 {"-O2", "-fpatchable-function-entry=5"},
+                 {"-O2", "-fpatchable-function-entry=7,2"}},
+                {"shape_dense_switch"});
+}
+
+TEST_P(TracedBuilds, StrippedHasTheSameCounts) {
+  std::vector<std::multiset<int64_t>> counts;
+  for (const std::string& program : CompileEach("code_shapes.c", {"-O2"}, {{}, {"-s"}})) {
+    Compare({{{"--calls"}, {program}}},
+            [&](const Outcome&) { counts.push_back(CountsWithoutNames()); });
+  }
+  ASSERT_EQ(counts.size(), 2);
+  EXPECT_GE(counts[0].size(), 18);
+  EXPECT_EQ(counts[1], counts[0]);
+}
+
+TEST_P(TracedBuilds, LibraryCallsAreCountedHoweverTheyAreBound) {
+  std::vector<Argv> variants = {{"-Wl,-z,lazy"},
+                                {"-Wl,-z,now"},
+                                {"-fno-plt"},
+                                {"-fno-plt", "-O0"},
+                                {"-fno-pie", "-no-pie"},
+                                {"-fcf-protection", "-Wl,-z,ibtplt"},
+                                {"-fcf-protection", "-Wl,-z,ibtplt,-z,now"}};
+  if (IsInstalled("ld.lld")) variants.push_back({"-fuse-ld=lld"});
+  const Argv flags = {"-O2", "-fno-builtin", "-U_FORTIFY_SOURCE", "-lm"};
+  std::vector<Trial> trials;
+  for (const std::string& program : CompileEach("library_calls.c", flags, variants)) {
+    trials.push_back({{"--calls", "--libcalls"}, {program}});
+  }
+  CompareWithExactCounts(trials);
+}
+
+INSTANTIATE_TEST_SUITE_P(By, TracedBuilds, ::testing::Values("gcc", "clang"),
+                         [](const auto& test) { return test.param; });
+
+}  // namespace
+}  // namespace weft::testing
