@@ -111,7 +111,42 @@ void StoreUnwindTables(const StubImage& image, const FileLayout& at, uint64_t bi
   }
 }
 
+void AppendShifted(const std::vector<uint32_t>& more, uint32_t shift,
+                   std::vector<uint32_t>& offsets) {
+  for (const uint32_t offset : more) offsets.push_back(offset + shift);
+}
+
 }  // namespace
+
+void AppendStubImage(const StubImage& more, StubImage& image) {
+  const uint32_t shift = image.code.size() - kStubCodeOffset;
+  image.code.append(more.code, kStubCodeOffset);
+  for (const auto* distances : {&more.code_distances, &more.entry_distances}) {
+    for (const uint32_t offset : *distances) AddTo<uint32_t>(image.code, offset + shift, -shift);
+  }
+  AppendShifted(more.code_distances, shift, image.code_distances);
+  AppendShifted(more.code_addresses, shift, image.code_addresses);
+  AppendShifted(more.entry_distances, shift, image.entry_distances);
+  AppendShifted(more.site_ids, shift, image.site_ids);
+
+  const uint32_t frame_shift = image.frames.size();
+  image.frames += more.frames;
+  AppendShifted(more.frame_addresses, frame_shift, image.frame_addresses);
+  for (const auto& [code_offset, frame_offset] : more.unwind_entries) {
+    image.unwind_entries.push_back({code_offset + shift, frame_offset + frame_shift});
+  }
+
+  const uint32_t write_shift = image.before.size();
+  image.before += more.before;
+  image.after += more.after;
+  for (StubImage::Write write : more.writes) {
+    write.offset += write_shift;
+    image.writes.push_back(write);
+    if (write.distance_end != 0) {
+      AddTo<uint32_t>(image.after, write.offset + write.distance_end - sizeof(uint32_t), shift);
+    }
+  }
+}
 
 uint64_t StubFileSize(const StubImage& image) {
   return image.writes.empty() ? 0 : FileLayout(image).size;

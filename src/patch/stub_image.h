@@ -31,8 +31,9 @@ struct StubImage {
 
   uint16_t machine = 0;
   std::string code = std::string(kStubCodeOffset, '\0');
-  std::vector<uint32_t> code_distances;  // of 32 bits, to the module
-  std::vector<uint32_t> code_addresses;  // of 64 bits, in the module
+  std::vector<uint32_t> code_distances;   // of 32 bits, to the module
+  std::vector<uint32_t> code_addresses;   // of 64 bits, in the module
+  std::vector<uint32_t> entry_distances;  // of 32 bits, to the addresses of the runtime's entries
   std::vector<uint32_t> site_ids;
 
   std::string frames;  // .eh_frame, with each entry's start left to be filled in
@@ -43,6 +44,8 @@ struct StubImage {
   std::string before;
   std::string after;
 };
+
+void AppendStubImage(const StubImage& more, StubImage& image);
 
 uint64_t StubFileSize(const StubImage& image);
 LinkedPatch LinkStubImage(const StubImage& image, const Placement& placement);

@@ -40,12 +40,25 @@ void AddPadding(const FragmentMap& map, uint32_t fragment, Body& body) {
   }
 }
 
+// Straight into the nodes: copying what was just written in small pieces stalls the CPU.
+bool AddInstructions(const Body::Part& part, std::vector<Node>& nodes) {
+  std::string_view code = part.bytes;
+  for (uint64_t at = part.range.start; at < part.range.end;) {
+    Node& node = nodes.emplace_back();
+    if (!Decode(code, at, node) || node.end() > part.range.end) {
+      nodes.pop_back();
+      return false;
+    }
+    code.remove_prefix(node.size);
+    at += node.size;
+  }
+  return true;
+}
+
 void AddPart(const FragmentMap& map, uint32_t fragment, Body& body) {
   const Fragment& range = map.fragments()[fragment];
   body.parts.push_back({range, map.BytesFrom(range.start)});
-  const bool decoded = ForEachInstruction(map, range, [&](const Instruction& instruction) {
-    static_cast<Instruction&>(body.nodes.emplace_back()) = instruction;
-  });
+  const bool decoded = AddInstructions(body.parts.back(), body.nodes);
   if (!range.has_entry()) body.Refuse(reason::kNoUnwindTables);
   if (!decoded) return GiveUp(body, reason::kUndecodable);
   if (range.overlapped) return GiveUp(body, reason::kSharesCode);

@@ -35,7 +35,7 @@ Rewrite::Borrow BorrowFromLaterFunctions(Layout& layout, uint32_t head, const Re
     const std::vector<Fragment>& fragments = layout.map().fragments();
     Body lender;
     for (uint32_t i = std::max(head, layout.map().FragmentAt(hop)) + 1;
-         i < fragments.size() && fragments[i].start <= hop + kHopSize + INT8_MAX; ++i) {
+         i < requests.end && fragments[i].start <= hop + kHopSize + INT8_MAX; ++i) {
       if (!fragments[i].has_entry() || layout.HeadOf(i) != i) continue;
       DecodeBody(layout, i, lender);
       AnalyseBody(layout, i, lender);
@@ -44,10 +44,10 @@ Rewrite::Borrow BorrowFromLaterFunctions(Layout& layout, uint32_t head, const Re
           })) {
         continue;
       }
-      const auto request = requests.find(i);
-      if (const auto island =
-              FindIslandIn(lender, request == requests.end() ? FunctionRequest{} : request->second,
-                           hop, shape)) {
+      const auto request = requests.by_head.find(i);
+      if (const auto island = FindIslandIn(
+              lender, request == requests.by_head.end() ? FunctionRequest{} : request->second, hop,
+              shape)) {
         return island;
       }
     }
@@ -65,7 +65,7 @@ void RefuseEverything(const Body& body, const FunctionRequest& request, PlanCont
 
 void PlanFunction(Layout& layout, uint32_t head, const Body& body, Requests& requests,
                   PlanContents& plan) {
-  const FunctionRequest& request = requests[head];
+  const FunctionRequest& request = requests.by_head[head];
   if (!body.patchable) return RefuseEverything(body, request, plan);
   std::optional<SiteChoice> choice;
   std::vector<Hook> refused_hooks;
@@ -88,7 +88,7 @@ void PlanFunction(Layout& layout, uint32_t head, const Body& body, Requests& req
     plan.RefuseImportCall(use.import, reason::kNoRoom);
   }
   for (const Island& island : choice->Write(plan.image)) {
-    requests[layout.HeadOf(layout.map().FragmentAt(island.address))].lent.push_back(island);
+    requests.by_head[layout.HeadOf(layout.map().FragmentAt(island.address))].lent.push_back(island);
   }
 }
 

@@ -35,7 +35,12 @@ struct FunctionRequest {
   std::vector<Island> lent;   // to functions that were planned before it
 };
 
-using Requests = std::map<uint32_t, FunctionRequest>;  // by head
+// For the functions whose heads are in a range of fragments.
+struct Requests {
+  uint32_t first = 0;
+  uint32_t end = 0;
+  std::map<uint32_t, FunctionRequest> by_head;
+};
 
 // Functions are planned in the order of their heads. One with no room for a jump may add to the
 // request of a later one, so as to borrow an island.

@@ -95,8 +95,9 @@ class JumpClassifier {
     return std::ranges::all_of(std::array{terms.base, terms.index}, [&](RegisterNumber term) {
       return term == kNoRegister ||
              std::ranges::all_of(finder_.Find(sum.node, term).made, [](const Origin& origin) {
-               return origin.operation.kind == Operation::Kind::kLoad &&
-                      origin.operation.memory.base != kRsp;
+               const auto& [kind, written, destination, source, memory] = origin.operation;
+               return (kind == Operation::Kind::kLoad && memory.base != kRsp) ||
+                      (kind == Operation::Kind::kConstant && memory.displacement == 0);
              });
     });
   }

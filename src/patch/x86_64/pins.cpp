@@ -152,7 +152,10 @@ class PinFinder {
     for (const Reference& reference : references.To(fragment)) PinReference(reference);
     std::vector<Reference> short_jumps;
     references.AddShortJumps(fragment, end, short_jumps);
-    for (const Reference& reference : short_jumps) PinReference(reference);
+    // Most are parts of other instructions, and to show that takes decoding a whole neighbour.
+    for (const Reference& reference : short_jumps) {
+      if (body_.NodeAt(reference.target) != kNoIndex) PinReference(reference);
+    }
     for (const Symbol& symbol : layout_.SymbolsIn(fragment)) {
       if ((symbol.sized || !symbol.local) && !Pin(symbol.start)) Distrust();
     }

@@ -4,9 +4,8 @@
 #include <optional>
 
 #include "patch/reasons.h"
-#include "patch/x86_64/body_reader.h"
 #include "patch/x86_64/function_list.h"
-#include "patch/x86_64/function_plan.h"
+#include "patch/x86_64/module_plan.h"
 #include "patch/x86_64/obstacles.h"
 #include "patch/x86_64/system_calls.h"
 
@@ -60,14 +59,8 @@ class X86Planner final : public Planner {
     Requests requests;
     AddFunctions(request.functions, requests, plan);
     AddHooks(request.hooks, requests, plan);
-    if (!request.imports.empty()) {
-      PlanWithImports(request.imports, requests, plan);
-    } else {
-      for (const auto& [head, wanted] : requests) {
-        DecodeBody(layout(), head, body_);
-        AnalyseBody(layout(), head, body_);
-        PlanFunction(layout(), head, body_, requests, plan);
-      }
+    if (!requests.by_head.empty() || !request.imports.empty()) {
+      PlanModule(layout(), std::move(requests), ChooseImports(request.imports), plan);
     }
     return std::make_shared<FinishedPlan>(std::move(plan));
   }
@@ -91,7 +84,7 @@ class X86Planner final : public Planner {
       const uint32_t head = map().FragmentAt(address);
       const Fragment& range = map().fragments()[head];
       if (range.has_entry() && range.start == address) {
-        requests[head].function = index;
+        requests.by_head[head].function = index;
       } else {
         plan.RefuseFunction(index,
                             range.has_entry() ? reason::kSharesCode : reason::kNoUnwindTables);
@@ -102,26 +95,17 @@ class X86Planner final : public Planner {
   void AddHooks(const std::vector<Hook>& hooks, Requests& requests, PlanContents& plan) {
     for (const Hook& hook : hooks) {
       const uint32_t fragment = map().FragmentAt(hook.address);
-      (fragment == kNoIndex ? plan.refused_hooks : requests[layout().HeadOf(fragment)].hooks)
+      (fragment == kNoIndex ? plan.refused_hooks
+                            : requests.by_head[layout().HeadOf(fragment)].hooks)
           .push_back(hook);
     }
   }
 
-  void PlanWithImports(const std::vector<uint32_t>& indexes, Requests& requests,
-                       PlanContents& plan) {
+  ImportRequest ChooseImports(const std::vector<uint32_t>& indexes) {
+    if (indexes.empty()) return {};
     std::vector<bool> wanted(imports().size());
     for (const uint32_t index : indexes) wanted.at(index) = true;
-    for (uint32_t head = 0; head < map().fragments().size(); ++head) {
-      if (layout().HeadOf(head) != head) continue;
-      DecodeBody(layout(), head, body_);
-      const bool uses_imports = imports_->IsMentioned(body_, wanted);
-      if (!uses_imports && !requests.contains(head)) continue;
-      AnalyseBody(layout(), head, body_);
-      FunctionRequest& request = requests[head];
-      request.first_import = functions().size();
-      if (uses_imports) request.imports = imports_->FindUses(body_, wanted);
-      PlanFunction(layout(), head, body_, requests, plan);
-    }
+    return {&*imports_, std::move(wanted), static_cast<uint32_t>(functions().size())};
   }
 
   const std::shared_ptr<const Binary> binary_;
@@ -131,7 +115,6 @@ class X86Planner final : public Planner {
   std::optional<Layout> layout_;
   std::optional<std::vector<ModuleFunction>> functions_;
   std::optional<Imports> imports_;
-  Body body_;
 };
 
 }  // namespace

@@ -43,7 +43,10 @@ class StubWriter {
     std::memcpy(&image_.code[offset], &value, sizeof value);
   }
 
-  void DistanceInFile(uint32_t offset) { Number<uint32_t>(offset - Here() - sizeof(uint32_t)); }
+  void DistanceToEntry(uint32_t offset) {
+    image_.entry_distances.push_back(Here());
+    Number<uint32_t>(offset - Here() - sizeof(uint32_t));
+  }
 
   // To the node's place in the stub if it has one that can be jumped to, and else to the address.
   void DistanceTo(uint64_t address, uint32_t node = kNoIndex) {
@@ -84,7 +87,7 @@ class StubWriter {
       Number(site.id);
       NoteDepth(depth_ + kSlot);
       Bytes({0xff, 0x15});  // call through memory
-      DistanceInFile(site.is_hook ? kHookEntryOffset : kEventEntryOffset);
+      DistanceToEntry(site.is_hook ? kHookEntryOffset : kEventEntryOffset);
     }
     MoveStackTo(depth);
   }

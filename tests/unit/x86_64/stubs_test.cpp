@@ -140,6 +140,24 @@ TEST_F(Handwritten, StubsAreAnElfFileThatLibdwCanRead) {
                   ::testing::Field(&Dwarf_Op::number, library.patch().writes.front().address)));
 }
 
+TEST(LargeLibrary, IsPlannedInTwoHalvesThatWorkTogether) {
+  const Scratch scratch;
+  const std::string filler = scratch.Write("filler.s", R"(
+    .type filler, @function
+    filler: .cfi_startproc
+    .fill 100000, 3, 0xc0ff48
+    ret
+    .cfi_endproc
+    .size filler, . - filler
+    .section .note.GNU-stack, "", @progbits)");
+  PatchedLibrary library(BuildLibrary(scratch, "gcc -O2 " + filler, "shapes.c"));
+  const long untraced = library.Call("run", 5);
+  library.Apply(RequestAll(library.planner(), /*imports=*/true));
+  EXPECT_EQ(library.Call("run", 5), untraced);
+  EXPECT_THAT(library.TakeEventText(), HasSubstr("enter getpid, return getpid"));
+  EXPECT_THAT(library.Step("run", 1).lost, IsEmpty());
+}
+
 // Counts the entries, and expects each exit to be that of the latest open call, at the same stack
 // pointer.
 std::map<std::string, int> CountPairedCalls(const std::vector<PatchedLibrary::Event>& events) {
