@@ -38,7 +38,7 @@ TEST_F(ListedFunctions, AgreeWithNmAndSayWhyOneIsRefused) {
 TEST_F(ListedFunctions, AreTheSameWhenStrippedAndHaveNoColdParts) {
   const std::string program = Workload("exceptions");
   ASSERT_THAT(Run({"nm", program}).out, HasSubstr(".cold"));
-  Shell("strip exceptions -o bare");
+  Shell("strip -o bare " + program);
   const Json named = List({"-x", program});
   const Json bare = List({"-x", "bare"});
   EXPECT_THAT(named.dump(), Not(HasSubstr(".cold")));
@@ -58,11 +58,12 @@ TEST_F(ListedFunctions, OfAProcessIncludeItsLibraries) {
 }
 
 TEST_F(ListedFunctions, MistakesAreExplained) {
+  const std::string program = Workload("tailcalls");
   ExpectOneMessage(Weft({"list", "functions"}), 2, "one file or one process", "-x BINARY");
   ExpectOneMessage(Weft({"list", "functions", "-x", "absent"}), 1, "cannot read absent", "path");
-  ExpectOneMessage(Weft({"list", "functions", "-x", Workload("tailcalls"), "tail_pang"}), 1,
-                   "did you mean", "glob");
-  Shell("echo > id && objcopy --add-section .go.buildinfo=id tailcalls go");
+  ExpectOneMessage(Weft({"list", "functions", "-x", program, "tail_pang"}), 1, "did you mean",
+                   "glob");
+  Shell("echo > id && objcopy --add-section .go.buildinfo=id " + program + " go");
   ExpectOneMessage(Weft({"list", "functions", "-x", "go"}), 1, "Go program", "sampled");
 }
 
