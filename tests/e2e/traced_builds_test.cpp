@@ -41,18 +41,13 @@ class TracedBuilds : public ComparisonTest, public ::testing::WithParamInterface
           EXPECT_TRUE(traceable || may_be_refused.contains(name));
           EXPECT_EQ(calls[name], traceable ? Stated(traced.out, "calls " + name) : 0);
           // A jump inside a function, if taken for a tail call, would end it early.
-          const bool has_tail = name.find("tail") != std::string::npos || name == "shape_forward";
+          const bool has_tail = name.find("tail") != std::string::npos || name == "shape_forward" ||
+                                program.ends_with("-finstrument-functions");
           EXPECT_EQ(endings[name + " return"] + (has_tail ? endings[name + " tail_call"] : 0),
                     calls[name]);
         }
       });
     }
-  }
-
-  std::multiset<int64_t> CountsWithoutNames() const {
-    std::multiset<int64_t> counts;
-    for (const auto& [name, calls] : Calls()) counts.insert(calls);
-    return counts;
   }
 };
 
@@ -82,15 +77,23 @@ TEST_P(TracedBuilds, InstrumentedForOtherTracers) {
                 {"shape_dense_switch"});
 }
 
+// Without symbols, a cold part looks much like a function.
 TEST_P(TracedBuilds, StrippedHasTheSameCounts) {
-  std::vector<std::multiset<int64_t>> counts;
-  for (const std::string& program : CompileEach("code_shapes.c", {"-O2"}, {{}, {"-s"}})) {
-    Compare({{{"--calls"}, {program}}},
-            [&](const Outcome&) { counts.push_back(CountsWithoutNames()); });
-  }
-  ASSERT_EQ(counts.size(), 2);
-  EXPECT_GE(counts[0].size(), 18);
-  EXPECT_EQ(counts[1], counts[0]);
+  const std::vector<std::string> programs =
+      CompileEach("code_shapes.c", {"-O2", "-fpie", "-pie"}, {{}, {"-s"}});
+  const Json functions = WeftJson({"list", "functions", "-x", programs[0]})["functions"];
+  Compare({{{"--calls"}, {programs[1]}}}, [&](const Outcome& traced) {
+    std::map<std::string, int64_t> stated;
+    for (const Json& function : functions) {
+      const std::string name = function["name"];
+      stated[function["address"]] = name == "main" ? 1 : Stated(traced.out, "calls " + name);
+    }
+    const std::map<std::string, int64_t> calls = Calls();
+    EXPECT_GE(calls.size(), 18);
+    for (const auto& [place, count] : calls) {
+      EXPECT_EQ(count, stated[place.substr(place.rfind('+') + 1)]) << place;
+    }
+  });
 }
 
 TEST_P(TracedBuilds, LibraryCallsAreCountedHoweverTheyAreBound) {

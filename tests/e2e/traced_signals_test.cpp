@@ -45,8 +45,7 @@ TEST_F(TracedSignals, HandlerMakesCalls) {
 }
 
 TEST_F(TracedSignals, HandlerRunsOnAnAlternateStack) {
-  CompareWithExactCounts(
-      {{{"--calls=*@*", "--ring-size", "16K"}, {Workload("signal_storm"), "alternate"}}});
+  CompareWithExactCounts({{{"--calls=*@*"}, {Workload("signal_storm"), "alternate"}}});
 }
 
 TEST_F(TracedSignals, HandlersInterruptEachOther) {
