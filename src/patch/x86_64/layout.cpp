@@ -66,9 +66,9 @@ bool Layout::AreNeighbours(uint32_t first, uint32_t second) const {
   return second == first + 1 || (second == first + 2 && !map_.fragments()[first + 1].has_entry());
 }
 
-bool Layout::JumpsInto(uint32_t source, uint32_t fragment, uint64_t lowest_target) {
-  return std::ranges::any_of(references_.To(fragment), [&](const Reference& reference) {
-    return reference.source_fragment == source && reference.kind == Reference::Kind::kJump &&
+bool Layout::JumpsInto(uint32_t from, uint32_t to, uint64_t lowest_target) {
+  return std::ranges::any_of(references_.To(to), [&](const Reference& reference) {
+    return reference.source_fragment == from && reference.kind == Reference::Kind::kJump &&
            reference.target >= lowest_target;
   });
 }

@@ -49,7 +49,7 @@ class Layout {
   Naming NamingOf(uint32_t fragment) const;
   uint32_t DescribedBefore(uint32_t fragment) const;
   bool AreNeighbours(uint32_t first, uint32_t second) const;
-  bool JumpsInto(uint32_t source, uint32_t fragment, uint64_t lowest_target);
+  bool JumpsInto(uint32_t from, uint32_t to, uint64_t lowest_target);
   uint32_t SoleSourceOfJumps(uint32_t fragment);
   bool IsFramelessPartOf(uint32_t fragment, uint32_t parent);
   uint32_t FindParent(uint32_t fragment);
