@@ -53,6 +53,12 @@ class TreeGrower {
 
 }  // namespace
 
+CallSums::CallSums(Reader& reader, const CallSelection& selection,
+                   std::function<void(double)> progress)
+    : reader_(reader), selection_(selection), progress_(std::move(progress)) {
+  for (const CallTrack* track : selection.tracks) block_count_ += track->blocks.size();
+}
+
 template <typename Visit>
 void CallSums::Walk(Tracks tracks, Visit& visit) {
   for (const CallTrack* track : tracks) {
@@ -66,10 +72,8 @@ void CallSums::Walk(Tracks tracks, Visit& visit) {
 }
 
 void CallSums::NoteBlockRead() {
-  if (block_count_ == 0) {
-    for (const CallTrack* track : selection_.tracks) block_count_ += track->blocks.size();
-  }
-  progress_(static_cast<double>(blocks_read_++ % block_count_) / static_cast<double>(block_count_));
+  progress_(static_cast<double>(blocks_read_) / static_cast<double>(block_count_));
+  if (++blocks_read_ == block_count_) blocks_read_ = 0;  // another pass may follow
 }
 
 Result<CallReport> CallSums::MakeReport(const ReportRequest& request) {

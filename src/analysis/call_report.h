@@ -28,8 +28,7 @@ class CallSums {
   using Tracks = std::span<const CallTrack* const>;
 
   // `progress` is given fractions from 0 to 1.
-  CallSums(Reader& reader, const CallSelection& selection, std::function<void(double)> progress)
-      : reader_(reader), selection_(selection), progress_(std::move(progress)) {}
+  CallSums(Reader& reader, const CallSelection& selection, std::function<void(double)> progress);
 
   Result<CallReport> MakeReport(const ReportRequest& request);
 
