@@ -36,6 +36,7 @@ Result<std::unique_ptr<RemoteCaller>> RemoteCaller::Create(Tracee& tracee,
   const std::optional<ThreadRegisters> registers = tracee.Registers();
   if (!registers) return Lost();
   const AuxiliaryVector auxiliary = ReadAuxiliaryVector(tracee.tid());
+  if (auxiliary.entry == 0) return Failure("weft cannot read of it in /proc; raise `ulimit -Hn`");
   const std::string_view code = DetourCode();
   std::optional<uint64_t> room;
   for (const uint64_t base :

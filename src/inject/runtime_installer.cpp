@@ -6,6 +6,8 @@
 #include <sys/file.h>
 #include <sys/syscall.h>
 
+#include "base/clock.h"
+#include "base/text.h"
 #include "process/procfs.h"
 
 namespace weft {
@@ -20,6 +22,15 @@ uint64_t ClockOffsetInVdso() {
   const void* function = vdso != nullptr ? dlsym(vdso, "__vdso_clock_gettime") : nullptr;
   if (function == nullptr) return 0;
   return reinterpret_cast<uint64_t>(function) - getauxval(AT_SYSINFO_EHDR);
+}
+
+// What the process's time namespace adds to CLOCK_MONOTONIC, modulo 2^64.
+uint64_t MonotonicOffset(int pid) {
+  const std::string offsets = ReadFile(fmt::format("/proc/{}/timens_offsets", pid)).value_or("");
+  std::string_view rest = offsets;
+  TakeWord(rest);  // the first line's name
+  const auto seconds = static_cast<uint64_t>(ParseInteger<int64_t>(TakeWord(rest)).value_or(0));
+  return (seconds * kSecond) + ParseInteger<uint64_t>(TakeWord(rest)).value_or(0);
 }
 
 Result<RuntimePlace> MapRuntime(RemoteCaller& caller, const ProcessMemory& memory) {
@@ -105,11 +116,17 @@ RuntimeSettings MakeSettings(const RuntimeChoices& choices, RuntimePlace place, 
 Result<InstalledRuntime> InstallRuntime(RemoteCaller& caller, const ProcessMemory& memory,
                                         const RuntimeChoices& choices,
                                         const SeccompFilters* filters) {
+  WEFT_ASSIGN(AreaShape shape, FitAreaShape(choices.shape.ring_size, caller.tid()));
+  // Its filters may not let it map more.
+  if (filters != nullptr) shape.mapped_rings = std::min(shape.ring_count, kSpareRings);
   WEFT_ASSIGN(const RuntimePlace place, MapRuntime(caller, memory));
-  WEFT_ASSIGN(SharedArea area, ShareArea(caller, memory, place, choices.shape));
-  WEFT_TRY(memory.WriteValue(
-      place.State(offsetof(PrivateState, settings)),
-      MakeSettings(choices, place, area.theirs, ReadAuxiliaryVector(caller.tid()).vdso)));
+  WEFT_ASSIGN(SharedArea area, ShareArea(caller, memory, place, shape));
+  RuntimeSettings settings =
+      MakeSettings(choices, place, area.theirs, ReadAuxiliaryVector(caller.tid()).vdso);
+  settings.shape = shape;
+  if (!choices.uses_cycle_counter)
+    settings.clock_offset = MonotonicOffset(caller.tid()) - MonotonicOffset(getpid());
+  WEFT_TRY(memory.WriteValue(place.State(offsetof(PrivateState, settings)), settings));
   if (filters != nullptr) {
     WEFT_TRY(memory.Write(place.State(offsetof(PrivateState, filters)),
                           {reinterpret_cast<const char*>(filters), UsedSize(*filters)}));

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/text.h"
+#include "inject/memory_map.h"
 #include "patch/patch_plan.h"
 
 namespace weft {
@@ -24,12 +24,8 @@ bool StubsReach(AddressRange module, AddressRange stubs) {
 }
 
 StubRoom::StubRoom(std::string_view maps) {
-  for (std::string_view line : Split(maps, '\n')) {
-    const std::string_view range = TakeWord(line);
-    const auto start = ParseInteger<uint64_t>(range.substr(0, range.find('-')), 16);
-    const auto end = ParseInteger<uint64_t>(range.substr(range.find('-') + 1), 16);
-    if (!start || !end) continue;
-    Occupy({line.ends_with(" [stack]") ? *start - std::min(*start, kStackRoom) : *start, *end});
+  for (const auto& [start, end, inode, name] : ParseMappedRanges(maps)) {
+    Occupy({name == "[stack]" ? start - std::min(start, kStackRoom) : start, end});
   }
 }
 

@@ -31,6 +31,9 @@ class Planner {
   static Result<std::unique_ptr<Planner>> Open(std::shared_ptr<const Binary> binary);
   virtual ~Planner() = default;
 
+  // A glance at the bytes alone, for modules that there is no other reason to open.
+  static bool SeemsToMakeSystemCalls(const ElfFile& elf, std::span<const uint32_t> numbers);
+
   // Sorted by address. Those without unwind tables are here too, and a plan refuses them.
   virtual const std::vector<ModuleFunction>& functions() = 0;
 
@@ -39,6 +42,10 @@ class Planner {
 
   // The system call instructions that may make one of these calls, including that of syscall(2).
   virtual std::vector<uint64_t> FindSystemCalls(std::span<const uint32_t> numbers) = 0;
+
+  // Hooks for the clone calls that FindSystemCalls cannot offer: a C library ends its unwind table
+  // just before that instruction, as the child comes out of it on another stack.
+  virtual std::vector<Hook> FindClones() = 0;
 
   virtual std::shared_ptr<const PatchPlan> Plan(const PatchRequest& request) = 0;
 };

@@ -145,6 +145,13 @@ Result<std::unique_ptr<Command>> Command::Hold(const std::vector<std::string>& a
 Result<std::unique_ptr<Command>> Command::HoldSelf(const std::vector<std::string>& argv,
                                                    int failure_status) {
   WEFT_ASSIGN(const std::string path, FindProgram(argv.front()));
+  int adopts_orphans = 0;
+  prctl(PR_GET_CHILD_SUBREAPER, &adopts_orphans);
+  if (getpid() == 1 || adopts_orphans != 0) {
+    return Failure(
+        "--exec cannot be used as pid 1 or as a subreaper, where the recorder would become the "
+        "command's child; leave it out");
+  }
   const InheritedSignals signals;
   Gate gate = MakeGate();
   int pid = getpid();

@@ -11,25 +11,24 @@
 namespace weft {
 namespace {
 
-// Programs with few threads then make no system call to map one.
-constexpr uint32_t kRingsMappedAtStart = 4;
-
 // Of a limited address space, the part that one program's rings may take.
 constexpr uint64_t kAddressSpaceShare = 16;
 
-uint64_t LimitOf(int resource) {
+uint64_t LimitOf(int pid, __rlimit_resource resource) {
   rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
-  getrlimit(resource, &limit);
+  prlimit(pid, resource, nullptr, &limit);
   return limit.rlim_cur;
 }
 
 }  // namespace
 
-Result<AreaShape> FitAreaShape(uint64_t ring_size) {
+Result<AreaShape> FitAreaShape(uint64_t ring_size, int pid) {
   constexpr uint64_t kSmallestRing = 16 << 10;
   constexpr uint32_t kFewestRings = 16;
   // A memory file counts as a file.
-  const uint64_t room = std::min(LimitOf(RLIMIT_FSIZE), LimitOf(RLIMIT_AS) / kAddressSpaceShare);
+  const uint64_t room =
+      std::min(LimitOf(0, RLIMIT_FSIZE),
+               std::min(LimitOf(0, RLIMIT_AS), LimitOf(pid, RLIMIT_AS)) / kAddressSpaceShare);
   AreaShape shape{.ring_size = ring_size};
   while (shape.ring_size > kSmallestRing && shape.RingOffset(kFewestRings) > room) {
     shape.ring_size /= 2;
@@ -41,7 +40,7 @@ Result<AreaShape> FitAreaShape(uint64_t ring_size) {
         FormatSize(shape.RingOffset(1)));
   }
   shape.ring_count = std::min<uint64_t>(kMostRings, (room - kAreaHeaderSize) / shape.stride());
-  shape.mapped_rings = std::min(shape.ring_count, kRingsMappedAtStart);
+  shape.mapped_rings = 1;  // more would count against a program that locks all of its memory
   return shape;
 }
 

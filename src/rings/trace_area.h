@@ -13,8 +13,9 @@
 
 namespace weft {
 
-// As many rings of that size as the limits on file size and address space leave room for.
-Result<AreaShape> FitAreaShape(uint64_t ring_size);
+// As many rings of that size as the limits on file size and address space leave room for, in weft
+// and in the process `pid`.
+Result<AreaShape> FitAreaShape(uint64_t ring_size, int pid);
 
 class TraceArea {
  public:

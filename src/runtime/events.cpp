@@ -65,7 +65,7 @@ void Log(uint32_t site, uint32_t stack_pointer, uint64_t position) {
     ring = ClaimRing();
   }
   if (ring == nullptr) {
-    Note(Mishap::kEventWithoutRing);
+    if (Settings().switched_off == 0) Note(Mishap::kEventWithoutRing);
     return;
   }
   if (position == 0) position = Reserve(*ring);

@@ -51,11 +51,6 @@ void LoaderChanged() {
   if (answer == Answer::kNone) Note(Mishap::kLoadUnseen);
 }
 
-void Withdraw(Mishap why) {
-  Note(why);
-  SwitchOff();
-}
-
 void BeforeSeccomp(bool strict, uint64_t program_address) {
   if (strict) {
     Withdraw(Mishap::kClockForbidden);  // this mode makes the cycle counter fault
@@ -67,11 +62,16 @@ void BeforeSeccomp(bool strict, uint64_t program_address) {
   if (program.len == 0 || program.len > BPF_MAXINSNS || !IsReadable(AddressOf(program.filter))) {
     return;
   }
+  MapSpareRings();  // while that is still allowed
   weft_state.filters.Add(program.filter, program.len);
 }
 
 void BeforeClone(uint64_t flags) {
   if ((flags & (CLONE_VM | CLONE_SETTLS)) == CLONE_VM) BeforeSharingThreadPointer();
+}
+
+void BeforeClone3(uint64_t arguments) {
+  if (IsReadable(arguments)) BeforeClone(*At<const uint64_t>(arguments));
 }
 
 void BeforeSystemCall(const SavedRegisters& registers) {
@@ -80,9 +80,7 @@ void BeforeSystemCall(const SavedRegisters& registers) {
   switch (registers.system_call()) {
     case SYS_vfork: BeforeClone(CLONE_VM); break;
     case SYS_clone: BeforeClone(first); break;
-    case SYS_clone3:
-      if (IsReadable(first)) BeforeClone(*At<const uint64_t>(first));
-      break;
+    case SYS_clone3: BeforeClone3(first); break;
     case SYS_exit: BeforeThreadExit(); break;
     case SYS_exit_group: BeforeProcessExit(); break;
     case SYS_execve:
@@ -118,6 +116,8 @@ extern "C" bool weft_run_hook(uint32_t id, SavedRegisters& registers) {
   }
   if (Settings().switched_off != 0) return false;
   if (kind == HookKind::kLoaderChanged) LoaderChanged();
+  if (kind == HookKind::kClone) BeforeClone(registers.arguments()[0]);
+  if (kind == HookKind::kClone3) BeforeClone3(registers.arguments()[0]);
   if (kind == HookKind::kSystemCall) BeforeSystemCall(registers);
   return false;
 }

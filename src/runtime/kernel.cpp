@@ -21,7 +21,8 @@ uint64_t Now() {
   } else {
     Call(SYS_clock_gettime, CLOCK_MONOTONIC, AddressOf(&now));
   }
-  return (static_cast<uint64_t>(now.tv_sec) * 1'000'000'000) + static_cast<uint64_t>(now.tv_nsec);
+  return (static_cast<uint64_t>(now.tv_sec) * 1'000'000'000) + static_cast<uint64_t>(now.tv_nsec) -
+         Settings().clock_offset;
 }
 
 ThreadIdentity WhoAmI() {
@@ -30,7 +31,8 @@ ThreadIdentity WhoAmI() {
   return {.pid = id(Call(SYS_getpid)),
           .tid = id(Call(SYS_gettid)),
           .in_other_namespace =
-              group == -ESRCH || (group >= 0 && group != Settings().recorder_group) ? 1U : 0U};
+              group == -ESRCH || (group >= 0 && group != Settings().recorder_group) ? 1U : 0U,
+          .cookie = ProcessCookie()};
 }
 
 bool IsReadable(uint64_t address) {

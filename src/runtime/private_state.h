@@ -28,6 +28,7 @@ struct RuntimeSettings {
   int32_t recorder_pid;
   int32_t recorder_group;
   uint64_t clock_gettime;  // in the vdso, or zero
+  uint64_t clock_offset;   // of its time namespace from the recorder's
   uint64_t ticks_per_ms;
   uint64_t area;
   AreaShape shape;

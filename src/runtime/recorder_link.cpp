@@ -55,6 +55,11 @@ void SwitchOff() {
   __atomic_store_n(&Settings().avoid_fast_path, 1, __ATOMIC_SEQ_CST);
 }
 
+void Withdraw(Mishap why) {
+  if (Settings().switched_off == 0) Note(why);
+  SwitchOff();
+}
+
 void RingDoorbell() {
   if (Area().doorbell.exchange(1) == 0) Wake(&Area().doorbell);
 }

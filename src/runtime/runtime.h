@@ -46,6 +46,7 @@ void Nap(const void* futex, uint32_t value);
 // recorder_link.cpp
 
 void SwitchOff();
+void Withdraw(Mishap why);
 void RingDoorbell();
 
 // True if it is dead or done, which also switches the runtime off.
@@ -68,10 +69,13 @@ Answer Ask(Request request);
 
 // thread_rings.cpp
 
+uint64_t ProcessCookie();
+
 // Null if this thread has none yet.
 RingHeader* OwnRing();
 // Null if none can be had.
 RingHeader* ClaimRing();
+void MapSpareRings();
 
 // A child of vfork, or of a like clone, would else take its parent's ring for its own.
 void BeforeSharingThreadPointer();

@@ -13,6 +13,7 @@
 namespace weft {
 
 inline constexpr uint32_t kMostRings = 16384;
+inline constexpr uint32_t kSpareRings = 8;  // mapped ahead for a program under seccomp
 inline constexpr uint32_t kMailboxCount = 256;
 inline constexpr uint64_t kRingHeaderSize = 4096;
 inline constexpr uint64_t kAreaHeaderSize = 128 << 10;
@@ -22,6 +23,11 @@ struct ThreadIdentity {
   int32_t pid;
   int32_t tid;
   uint32_t in_other_namespace;  // than the recorder's
+  uint64_t cookie;              // of its memory, which tells apart equal pids of two namespaces
+
+  bool SharesProcess(const ThreadIdentity& other) const {
+    return pid == other.pid && cookie == other.cookie;
+  }
 };
 
 // The stamp is written last. It is the time plus the low half of the slot's position, shifted into
@@ -61,7 +67,6 @@ struct RingHeader {
   uint32_t index;
   std::array<char, 16> name;
   uint32_t name_is_last;  // it was read again as the thread exited
-  uint64_t cookie;        // of its process
   uint64_t claim_time;
   std::atomic<uint64_t> end_time;
   std::atomic<Farewell> farewell;

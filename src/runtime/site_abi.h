@@ -25,6 +25,9 @@ enum class HookKind : uint8_t {
   kSystemCall = 0,     // before a system call instruction, with its registers loaded
   kLoaderChanged = 1,  // the entry of the loader's function for debuggers
   kFindObject = 2,     // the entry of _dl_find_object
+  // Before the number of one of these system calls is loaded, and after its first argument is.
+  kClone = 3,
+  kClone3 = 4,
 };
 
 // On x86-64 a stub calls the runtime in this way, and gets back every register and flag:

@@ -8,14 +8,6 @@
 namespace weft::runtime {
 namespace {
 
-// Fork wipes the cookie, so a child never takes its parent's ring for its own.
-uint64_t ProcessCookie() {
-  uint64_t cookie = weft_process_cookie;
-  if (cookie != 0) return cookie;
-  const uint64_t fresh = ((Area().process_count++ + uint64_t{1}) * 0x9e3779b97f4a7c15) | 1;
-  return weft_process_cookie.compare_exchange_strong(cookie, fresh) ? fresh : cookie;
-}
-
 RingHeader* MappedRing(uint32_t index) {
   const AreaShape& shape = Settings().shape;
   if (index < shape.mapped_rings) return At<RingHeader>(Settings().area + shape.RingOffset(index));
@@ -37,9 +29,18 @@ RingHeader* MapRing(uint32_t index) {
   return MappedRing(index);
 }
 
+uint32_t IndexPointedAt() {
+  return static_cast<uint32_t>(ReadThroughRingRegister(offsetof(RingHeader, index))) % kMostRings;
+}
+
 bool PointAt(const RingHeader& ring) {
   if (Settings().sets_own_register == 0) {
     return !Failed(Call(kSetRingRegisterCall, kSetRingRegisterOption, AddressOf(&ring)));
+  }
+  const uint64_t former = ReadRingRegister();
+  if (former != Settings().area && former != AddressOf(MappedRing(IndexPointedAt()))) {
+    Withdraw(Mishap::kRegisterTaken);
+    return false;
   }
   WriteRingRegister(AddressOf(&ring));
   return true;
@@ -61,7 +62,6 @@ void Furnish(RingHeader& ring, uint32_t index) {
   ring.mask = size - 1;
   ring.thread = WhoAmI();
   ring.index = index;
-  ring.cookie = ProcessCookie();
   ring.name[0] = '\0';
   ReadName(ring);
   ring.claim_time = Now();
@@ -91,17 +91,13 @@ RingHeader* LiveRing(uint32_t index) {
 
 uint32_t RingsUsed() { return std::min(Area().rings_used.load(), Settings().shape.ring_count); }
 
-uint32_t IndexPointedAt() {
-  return static_cast<uint32_t>(ReadThroughRingRegister(offsetof(RingHeader, index))) % kMostRings;
-}
-
 // A thread loses sight of its ring when it changes its thread pointer, as each program does early
 // on, and when it steps off for a clone.
 RingHeader* RegainRing() {
   if (weft_process_cookie == 0) return nullptr;
   const int64_t tid = Call(SYS_gettid);
   const auto is_own = [&](const RingHeader* ring) {
-    return ring != nullptr && ring->thread.tid == tid && ring->cookie == weft_process_cookie;
+    return ring != nullptr && ring->thread.tid == tid && ring->thread.cookie == weft_process_cookie;
   };
   RingHeader* ring = LiveRing(IndexPointedAt());
   for (uint32_t i = 0; !is_own(ring) && weft_state.threads_off_ring != 0 && i < RingsUsed(); ++i) {
@@ -120,6 +116,14 @@ void TakeLeave(RingHeader& ring) {
 
 }  // namespace
 
+// Fork wipes the cookie, so a child never takes its parent's ring for its own.
+uint64_t ProcessCookie() {
+  uint64_t cookie = weft_process_cookie;
+  if (cookie != 0) return cookie;
+  const uint64_t fresh = ((Area().process_count++ + uint64_t{1}) * 0x9e3779b97f4a7c15) | 1;
+  return weft_process_cookie.compare_exchange_strong(cookie, fresh) ? fresh : cookie;
+}
+
 RingHeader* OwnRing() {
   if (ReadThroughRingRegister(offsetof(RingHeader, owner)) !=
       (ThreadPointer() ^ weft_process_cookie)) {
@@ -135,12 +139,16 @@ RingHeader* ClaimRing() {
     RingState free = RingState::kFree;
     if (state != free || !state.compare_exchange_strong(free, RingState::kClaimed)) continue;
     // The recorder may be slow to free the rings of threads that come and go.
-    if (next >= Settings().shape.mapped_rings) RingDoorbell();
+    if (next > 0) RingDoorbell();
     if (RingHeader* ring = TakeOver(next)) return ring;
     state = RingState::kFree;
     break;
   }
   return OwnRing();
+}
+
+void MapSpareRings() {
+  for (uint32_t i = 0; i < std::min(kSpareRings, Settings().shape.ring_count); ++i) MapRing(i);
 }
 
 void BeforeSharingThreadPointer() {
@@ -166,7 +174,7 @@ void BeforeProcessExit() {
   const ThreadIdentity self = WhoAmI();
   for (uint32_t index = 0; index < RingsUsed(); ++index) {
     RingHeader* ring = LiveRing(index);
-    if (ring == nullptr || (self.pid != 0 && ring->thread.pid != self.pid)) continue;
+    if (ring == nullptr || (self.pid != 0 && !ring->thread.SharesProcess(self))) continue;
     if (self.pid == 0 && ring != OwnRing()) continue;
     if (ring->thread.tid == self.tid) ReadLastName(*ring);
     TakeLeave(*ring);

@@ -130,9 +130,12 @@ Result<bool> Follower::Adopt(Tracee& tracee, const SeccompFilters* filters) {
 }
 
 void Follower::LeaveUntraced(int pid, std::string_view name, const Status& why) {
-  patching_.outbox.Put(UnfollowedProgramGap(name, why));
   const std::lock_guard lock(mutex_);
+  std::erase_if(untraced_, [](int known) { return !RunningThread(known); });
+  // A search of PATH tries many times.
+  if (std::ranges::find(untraced_, pid) != untraced_.end()) return;
   untraced_.push_back(pid);
+  patching_.outbox.Put(UnfollowedProgramGap(name, why));
 }
 
 void Follower::Serve(Program& program, Mail& mail) {

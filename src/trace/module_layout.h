@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/status.h"
 #include "binary/elf_file.h"
 #include "inject/stub_room.h"
 #include "process/procfs.h"
@@ -21,6 +22,10 @@ struct ModuleLayout {
   uint64_t dynamic = 0;  // zero if it has no such segment
   std::vector<GElf_Phdr> code_segments;
 };
+
+inline Status NotMappedAsFileSays() {
+  return Failure("it is not mapped as its file says; use --sample on it");
+}
 
 // Where a module takes part in loading and unwinding. Zero for what it lacks.
 struct LoaderSymbols {

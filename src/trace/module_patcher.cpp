@@ -19,6 +19,7 @@ ModulePatcher::ModulePatcher(const PatchServices& services, PatchHost& host,
       table_(memory, runtime),
       maps_(ReadMaps(tid)),
       code_(ParseCodeMappings(maps_)),
+      ranges_(ParseMappedRanges(maps_)),
       room_(maps_) {}
 
 void ModulePatcher::PatchResident(const PlannedModule& module, uint64_t bias) {
@@ -45,23 +46,24 @@ void ModulePatcher::FollowLoader(uint64_t loader_state) {
   }
 }
 
-// The loader's name for a module may be relative, or lie in another root, so its file is found by
-// its code, which is mapped next to its dynamic section.
+// The loader's name for a module may be relative, or lie in another root, so its file is taken from
+// the mapping that holds its dynamic section. The vdso, and a library of data, have no code to
+// find.
 void ModulePatcher::PatchLoaded(uint64_t bias, uint64_t dynamic) {
-  const auto after = std::ranges::upper_bound(code_, dynamic, {}, &CodeMapping::start);
-  auto mapping = after;
-  while (mapping != code_.begin() && mapping[-1].start >= bias && mapping[-1].inode != 0) --mapping;
-  const bool is_vdso = after != code_.begin() && after[-1].end > dynamic && after[-1].inode == 0;
-  if (!is_vdso && mapping != code_.end() && mapping->inode != 0) {
-    const auto module = services_.plans.Plan(tid_, *mapping, ModulePlans::Role::kLibrary);
-    if (!module.ok()) {
-      services_.outbox.Put(UnpatchedModuleGap(mapping->path, module.status()));
-    } else if ((*module)->layout.Bias(*mapping) == bias &&
-               bias + (*module)->layout.dynamic == dynamic) {
+  const auto holder = std::ranges::upper_bound(ranges_, dynamic, {}, &MappedRange::end);
+  const uint64_t inode = holder != ranges_.end() ? holder->inode : 0;
+  std::optional<Gap> gap;
+  for (const CodeMapping& mapping : code_) {
+    if (inode == 0 || mapping.inode != inode) continue;
+    const auto module = services_.plans.Plan(tid_, mapping, ModulePlans::Role::kLibrary);
+    // The same file can be loaded several times.
+    if (module.ok() && (*module)->layout.Bias(mapping) == bias) {
       Patch(**module, bias, {.key = dynamic});
       return;
     }
+    gap = UnpatchedModuleGap(mapping.path, module.ok() ? NotMappedAsFileSays() : module.status());
   }
+  if (gap && IsRunning(tid_)) services_.outbox.Put(*gap);
   table_.Add({.key = dynamic}).IgnoreError();
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "inject/memory_map.h"
 #include "inject/module_table.h"
 #include "inject/process_memory.h"
 #include "inject/stub_room.h"
@@ -57,6 +58,7 @@ class ModulePatcher {
   ModuleTable table_;
   std::string maps_;
   std::vector<CodeMapping> code_;
+  std::vector<MappedRange> ranges_;
   StubRoom room_;
 };
 

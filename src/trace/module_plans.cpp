@@ -10,7 +10,7 @@
 namespace weft {
 namespace {
 
-// A program makes its system calls through these, so they are hooked even when not traced.
+// These hold syscall(2), and may hold the unwinder's way into the loader.
 bool IsCLibrary(std::string_view path) {
   const std::string_view name = BaseName(path);
   return std::ranges::any_of(std::array{"libc.so", "libc-2", "libpthread-2"},
@@ -18,7 +18,7 @@ bool IsCLibrary(std::string_view path) {
 }
 
 std::vector<Hook> HooksFor(Planner& planner, const LoaderSymbols& loader) {
-  std::vector<Hook> hooks;
+  std::vector<Hook> hooks = planner.FindClones();
   for (const uint64_t address : planner.FindSystemCalls(HookedSystemCalls())) {
     hooks.push_back({address, HookKind::kSystemCall});
   }
@@ -51,7 +51,14 @@ Result<const PlannedModule*> ModulePlans::Plan(int tid, const CodeMapping& mappi
           std::make_shared<const Binary>(Binary{*file, path, debug_directories_, elf->BuildId()}),
       .is_executable = role == Role::kExecutable,
       .layout = ModuleLayout(*elf)});
-  Fill(*module, *elf, role);
+  try {
+    Fill(*module, *elf, role);
+  } catch (const std::exception& error) {
+    // One odd or enormous module must not end the recording of all the others.
+    module->refusal = Failure("planning it failed ({}); use --sample on it", error.what());
+    module->plan = nullptr;
+    module->first_function = 0;
+  }
 
   const std::lock_guard results(results_);
   if (module->first_function != 0) {
@@ -69,7 +76,9 @@ void ModulePlans::Fill(PlannedModule& module, const ElfFile& elf, Role role) {
   const bool is_system = role == Role::kLoader || IsCLibrary(path) ||
                          (role == Role::kExecutable && !elf.has_interpreter());
   const bool may_choose = chooser_.MayChoose(path, module.is_executable);
-  if (!is_system && !may_choose) return;
+  const bool needs_hooks = is_system || module.is_executable ||
+                           Planner::SeemsToMakeSystemCalls(elf, HookedSystemCalls());
+  if (!needs_hooks && !may_choose) return;
   Result<std::unique_ptr<Planner>> planner = Planner::Open(module.binary);
   if (!planner.ok()) {
     module.refusal = planner.status();
@@ -77,7 +86,7 @@ void ModulePlans::Fill(PlannedModule& module, const ElfFile& elf, Role role) {
   }
   PatchRequest request = may_choose ? ChooseFunctions(module, **planner) : PatchRequest{};
   if (is_system) module.loader = LoaderSymbols(elf);
-  if (is_system || module.is_executable || module.first_function != 0) {
+  if (needs_hooks || module.first_function != 0) {
     request.hooks = HooksFor(**planner, module.loader);
   }
   if (module.first_function == 0 && request.hooks.empty()) return;

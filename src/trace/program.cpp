@@ -30,7 +30,7 @@ constexpr uint64_t kNegligibleUse = 32 << 10;
 Program::Program(const ProgramServices& services, InstalledRuntime runtime, Process description)
     : services_(services),
       area_(std::move(runtime.area)),
-      finder_(*area_),
+      finder_(*area_, runtime.place),
       runtime_(runtime.place),
       description_(std::move(description)),
       watermark_ns_(NowNs()),
@@ -202,10 +202,7 @@ void Program::OnExec(const ThreadIdentity& thread, Exec stage) {
   for (uint32_t ring = 0; ring < area_->RingsUsed(); ++ring) {
     std::atomic<RingState>& state = area_->header().ring_states[ring];
     RingHeader& header = area_->ring(ring);
-    if (state != RingState::kLive || header.thread.pid != thread.pid ||
-        header.thread.in_other_namespace != thread.in_other_namespace) {
-      continue;
-    }
+    if (state != RingState::kLive || !header.thread.SharesProcess(thread)) continue;
     if (stage == Exec::kDone) {
       RingState live = RingState::kLive;
       state.compare_exchange_strong(live, RingState::kEnded);

@@ -46,7 +46,7 @@ Result<std::vector<Resident>> PlanResidents(int tid, ModulePlans& plans) {
                                                              : ModulePlans::Role::kLoader));
     if (module->is_executable) WEFT_TRY(module->refusal);
     const std::optional<uint64_t> bias = module->layout.Bias(mapping);
-    if (!bias) return Failure("it is not mapped as its file says; use --sample on it");
+    if (!bias) return NotMappedAsFileSays();
     residents.push_back({module, *bias});
   }
   return residents;

@@ -1,8 +1,10 @@
 #include "trace/thread_lookup.h"
 
+#include <algorithm>
 #include <ranges>
 
 #include "base/text.h"
+#include "inject/memory_map.h"
 #include "process/procfs.h"
 
 namespace weft {
@@ -19,18 +21,19 @@ bool IsKnownInsideAs(int tid, int inner_id) {
 
 bool MapsArea(int tid, const TraceArea& area) {
   const std::string maps = ReadMaps(tid);
-  for (std::string_view line : Split(maps, '\n')) {
-    for (int skipped = 0; skipped < 4; ++skipped) TakeWord(line);
-    if (ParseInteger<uint64_t>(TakeWord(line)) == area.inode() && TakeWord(line) == "/memfd:weft") {
-      return true;
-    }
-  }
-  return false;
+  return std::ranges::any_of(ParseMappedRanges(maps), [&](const MappedRange& range) {
+    return range.inode == area.inode() && range.name.starts_with("/memfd:weft");
+  });
 }
 
-std::optional<int> ThreadFinder::Search(int inner_pid) {
+std::optional<int> ThreadFinder::Search(const ThreadIdentity& identity) const {
   for (const int pid : ListProcesses() | std::views::reverse) {
-    if (IsKnownInsideAs(pid, inner_pid) && MapsArea(pid, area_)) return pid;
+    if (!IsKnownInsideAs(pid, identity.pid) || !MapsArea(pid, area_)) continue;
+    const Result<ProcessMemory> memory = ProcessMemory::Open(pid);
+    if (!memory.ok() ||
+        memory->ReadValue<uint64_t>(runtime_.base + kRuntimeCodeSize) == identity.cookie) {
+      return pid;
+    }
   }
   return std::nullopt;
 }
@@ -38,8 +41,8 @@ std::optional<int> ThreadFinder::Search(int inner_pid) {
 std::optional<int> ThreadFinder::FindProcess(const ThreadIdentity& identity) {
   if (identity.in_other_namespace == 0) return identity.pid;
   const std::lock_guard lock(mutex_);
-  int& pid = outer_pids_[identity.pid];
-  if (pid == 0 || !IsKnownInsideAs(pid, identity.pid)) pid = Search(identity.pid).value_or(pid);
+  int& pid = outer_pids_[{identity.pid, identity.cookie}];
+  if (pid == 0 || !IsKnownInsideAs(pid, identity.pid)) pid = Search(identity).value_or(pid);
   return pid == 0 ? std::nullopt : std::optional(pid);
 }
 

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 
+#include "inject/runtime_installer.h"
 #include "rings/trace_area.h"
 
 namespace weft {
@@ -20,18 +21,19 @@ struct ThreadIds {
 // Gives ids in weft's own namespace, or nothing for what has ended. For any thread.
 class ThreadFinder {
  public:
-  explicit ThreadFinder(const TraceArea& area) : area_(area) {}
+  ThreadFinder(const TraceArea& area, RuntimePlace runtime) : area_(area), runtime_(runtime) {}
 
   // A process that has ended is still found if it was before.
   std::optional<int> FindProcess(const ThreadIdentity& identity);
   std::optional<ThreadIds> FindThread(const ThreadIdentity& identity);
 
  private:
-  std::optional<int> Search(int inner_pid);
+  std::optional<int> Search(const ThreadIdentity& identity) const;
 
   const TraceArea& area_;
+  RuntimePlace runtime_;
   std::mutex mutex_;
-  std::map<int, int> outer_pids_;
+  std::map<std::pair<int, uint64_t>, int> outer_pids_;  // by inner pid and cookie
 };
 
 }  // namespace weft

@@ -41,7 +41,8 @@ class TraceSource final : public Source {
     clock_ = std::make_unique<TickClock>(options_.clock == TraceOptions::Clock::kAutomatic &&
                                          CycleCounterIsTrustworthy());
     choices_ = {.lossy = options_.lossy, .uses_cycle_counter = clock_->uses_cycle_counter()};
-    WEFT_ASSIGN(choices_.shape, FitAreaShape(options_.ring_size.value_or(kDefaultRingSize)));
+    WEFT_ASSIGN(choices_.shape,
+                FitAreaShape(options_.ring_size.value_or(kDefaultRingSize), target.ids.front()));
     const Result<double> cost_ns = MeasureCallCost(choices_);
     if (!cost_ns.ok()) return Failure("cannot trace calls: {}", Message(cost_ns.status()));
     choices_.ticks_per_ms = clock_->TicksPerMs();

@@ -12,7 +12,8 @@ FOR_BOTH_USERS(TracedSurroundings);
 
 TEST_P(TracedSurroundings, AreAsTheyAreUntraced) {
   for (const Argv& command :
-       {Argv{"env"}, Argv{"ls", "/proc/self/fd"}, Argv{"sh", "-c", "ulimit -a; ls /proc/$$/task | wc -l"},
+       {Argv{"env"}, Argv{"ls", "/proc/self/fd"},
+        Argv{"sh", "-c", "ulimit -a; ls /proc/$$/task | wc -l"},
         Argv{"grep", "-E", "^(Sig[BIC]|TracerPid|Threads|Seccomp)", "/proc/self/status"}}) {
     SCOPED_TRACE(command.back());
     EXPECT_EQ(Trace(Argv{"--calls=*@*", "--"} + command).out, Run(command).out);
@@ -68,6 +69,29 @@ TEST_P(TracedSurroundings, SettingTheRingRegisterEndsTracingWithAGap) {
   EXPECT_THAT(GapText("unfollowed_tasks"), HasSubstr("%gs"));
 }
 
+TEST_P(TracedSurroundings, AnUntracedLibraryMayConfineTheProgram) {
+  const Argv command = {Workload("confined"), "library", Workload("confiner.so")};
+  Trace(Argv{"--calls"} + command + Argv{"by_filter"});
+  EXPECT_EQ(Calls()["confined_work"], 200'100);
+
+  if (Run(command + Argv{"by_register"}).status != 0) GTEST_SKIP() << "needs FSGSBASE";
+  Trace(Argv{"--calls"} + command + Argv{"by_register"});
+  EXPECT_THAT(GapText("unfollowed_tasks"), HasSubstr("%gs"));
+}
+
+TEST_P(TracedSurroundings, ALibraryThatIsLinkedForAnAddressIsTraced) {
+  Child recorder = Start(Tracer({"--calls=*@plugin-prelinked.so", Workload("obedient")}));
+  recorder.Type(fmt::format("load {}\n", Workload("plugin-prelinked.so")));
+  recorder.Finish();
+  EXPECT_EQ(Calls()["plugin_alpha"], 70);
+}
+
+TEST_P(TracedSurroundings, AllOfItsMemoryCanBeLockedWithinTheUsualLimit) {
+  const Argv command = {"sh", "-c", R"(ulimit -l 8192 && exec "$0" lock)", Workload("confined")};
+  if (Run(command).status != 0) GTEST_SKIP() << "needs 8 MiB of locked memory";
+  ExpectStatedCalls(Trace(Argv{"--calls"} + command).out);
+}
+
 TEST_P(TracedSurroundings, AnUndumpableProcessRunsOn) {
   const Outcome outcome = Trace({"--calls", "--calls=*@plugin-alpha.so", Workload("confined"),
                                  "undumpable", Workload("plugin-alpha.so")});
@@ -85,6 +109,8 @@ TEST_P(TracedSurroundings, ALimitOnAddressSpaceLeavesRoomForTheProgram) {
     setrlimit(RLIMIT_AS, &limit);
   };
   ExpectStatedCalls(Trace({"--calls", Workload("forkexec")}).out);
+  ExpectStatedCalls(
+      Trace({"--calls", "sh", "-c", R"(ulimit -v 8000; "$0" 1000)", Workload("callbench")}).out);
 }
 
 TEST_P(TracedSurroundings, DeniedPtraceIsOneMessageBeforeTheProgramStarts) {
@@ -103,9 +129,9 @@ using TracedPrivileges = RootTraceTest;
 
 TEST_F(TracedPrivileges, ALibraryLoadedAfterChrootIsTraced) {
   Shell(fmt::format("mkdir jail; cp {} jail/inside.so", Workload("plugin-alpha.so")));
-  ExpectStatedCalls(
-      Trace({"--calls", "--calls=*@inside.so", Workload("confined"), "chroot", "jail", "/inside.so"})
-          .out);
+  ExpectStatedCalls(Trace({"--calls", "--calls=*@inside.so", Workload("confined"), "chroot", "jail",
+                           "/inside.so"})
+                        .out);
 }
 
 TEST_F(TracedPrivileges, AChangeOfUserLosesNothing) {
@@ -119,6 +145,30 @@ TEST_F(TracedPrivileges, AChildInAnotherPidNamespaceIsFollowed) {
   ExpectStatedCalls(Trace({"--calls", Workload("confined"), "namespace", Workload("threads")}).out);
   EXPECT_EQ(GapCount("unfollowed_tasks"), 0);
   for (const Json& event : Events({"--function", "main"})) ASSERT_GT(event["pid"], 1);
+}
+
+TEST_F(TracedPrivileges, EqualPidsOfTwoNamespacesAreToldApart) {
+  if (Run({"unshare", "-pf", "true"}).status != 0) GTEST_SKIP() << "needs a pid namespace";
+  ExpectStatedCalls(
+      Trace({"--calls", Workload("confined"), "siblings", Workload("recursion")}).out);
+}
+
+TEST_F(TracedPrivileges, ExecIsRefusedAsPidOne) {
+  const Argv unshare = {"unshare", "-pf", "--mount-proc"};
+  if (Run(unshare + Argv{"true"}).status != 0) GTEST_SKIP() << "needs a pid namespace";
+  ExpectOneMessage(Run(unshare + Tracer({"--calls", "--exec", "true"})), 125, "pid 1",
+                   "leave it out");
+}
+
+TEST_F(TracedPrivileges, ATimeNamespaceDoesNotShiftTimes) {
+  const Argv unshare = {"unshare", "-fT", "--monotonic", "100000"};
+  if (Run(unshare + Argv{"true"}).status != 0) GTEST_SKIP() << "needs a time namespace";
+  Trace(Argv{"--calls=bench_leaf", "--pending", "--clock", "monotonic"} + unshare +
+        Argv{Workload("callbench"), "1"});
+  const std::vector<Json> events = Events();
+  ASSERT_EQ(events.size(), 2);
+  EXPECT_THAT(events[0].value("time_ns", 0L),
+              ::testing::AllOf(::testing::Gt(0), ::testing::Lt(100'000'000'000)));
 }
 
 TEST_F(TracedPrivileges, ASetuidProgramKeepsItsPrivilegesAndIsAGap) {

@@ -10,6 +10,9 @@
 //   orphan LIB P...   in a child, once that is an orphan, loads LIB's plugin_alpha and execs P
 //   undumpable LIB    forbids dumps, and loads LIB's plugin_alpha
 //   namespace P...    works in a child in a new pid namespace, which execs P
+//   siblings P...     in two new pid namespaces: one child waits, while the other execs P
+//   library LIB F     has LIB's function F confine it
+//   lock              locks all of its memory
 //   gs                sets the %gs base
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -17,10 +20,12 @@
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -112,6 +117,33 @@ static void work_in_namespace(char** argv) {
   _exit(status != 0);
 }
 
+static void work_in_sibling_namespaces(char** argv) {
+  report();
+  int ready[2];
+  char byte = 0;
+  if (pipe(ready) != 0) _exit(5);
+  const long waiter = syscall(SYS_clone, CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0);
+  if (waiter == 0) {
+    work(10), report();
+    if (write(ready[1], "", 1) == 1) pause();
+    _exit(1);
+  }
+  if (waiter < 0 || read(ready[0], &byte, 1) != 1) _exit(5);
+  usleep(100000);
+  const long runner = syscall(SYS_clone, CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0);
+  if (runner == 0) exec(argv);
+  int status = 1;
+  waitpid((int)runner, &status, 0);
+  kill((int)waiter, SIGKILL);
+  _exit(status != 0);
+}
+
+static void confine_by_library(const char* path, const char* name) {
+  int (*confine)(void (*)(long)) = (int (*)(void (*)(long)))dlsym(dlopen(path, RTLD_NOW), name);
+  report();
+  _exit(confine(work));
+}
+
 static void confine_by_seccomp(const char* how, int argc, char** argv) {
   if (!strcmp(how, "seccomp")) {
     filter((int[]){SYS_write, SYS_exit_group}, 2, SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
@@ -154,6 +186,12 @@ int main(int argc, char** argv) {
     use_plugin(argv[2]);
   } else if (!strcmp(how, "namespace")) {
     work_in_namespace(argv + 2);
+  } else if (!strcmp(how, "siblings")) {
+    work_in_sibling_namespaces(argv + 2);
+  } else if (!strcmp(how, "library")) {
+    confine_by_library(argv[2], argv[3]);
+  } else if (!strcmp(how, "lock")) {
+    if (mlockall(MCL_CURRENT | MCL_FUTURE) != 0) return 6;
 #ifdef __x86_64__
   } else if (!strcmp(how, "gs")) {
     report();

@@ -54,6 +54,8 @@ class X86Planner final : public Planner {
     return FindSystemCallsIn(map(), numbers);
   }
 
+  std::vector<Hook> FindClones() override { return FindClonesIn(map()); }
+
   std::shared_ptr<const PatchPlan> Plan(const PatchRequest& request) override {
     PlanContents plan{.image = {.machine = EM_X86_64}};
     Requests requests;
@@ -121,6 +123,13 @@ class X86Planner final : public Planner {
 }  // namespace weft::patch
 
 namespace weft {
+
+bool Planner::SeemsToMakeSystemCalls(const ElfFile& elf, std::span<const uint32_t> numbers) {
+  return std::ranges::any_of(elf.sections(), [&](const ElfSection& section) {
+    return (section.header.sh_flags & SHF_EXECINSTR) != 0 &&
+           patch::SeemsToMakeSystemCallsIn(ElfFile::Contents(section), numbers);
+  });
+}
 
 Result<std::unique_ptr<Planner>> Planner::Open(std::shared_ptr<const Binary> binary) {
   std::unique_ptr<ElfFile> elf = binary->OpenElf();

@@ -12,6 +12,10 @@ namespace {
 
 constexpr size_t kMoveSize = 5;  // mov $number, %r32
 
+constexpr auto kSystemCallBytes = [](const ByteLanes& first, const ByteLanes& second) {
+  return first.Equal(0x0f) & second.Equal(0x05);
+};
+
 bool IsAmong(std::span<const uint32_t> numbers, uint64_t number) {
   return std::ranges::find(numbers, number) != numbers.end();
 }
@@ -58,14 +62,11 @@ void AddSystemCalls(const Body& body, std::span<const uint32_t> numbers, bool me
 }  // namespace
 
 std::vector<uint64_t> FindSystemCallsIn(const FragmentMap& map, std::span<const uint32_t> numbers) {
-  const auto match = [](const ByteLanes& first, const ByteLanes& second) {
-    return first.Equal(0x0f) & second.Equal(0x05);
-  };
   std::vector<uint64_t> found;
   Body body;
   uint64_t examined_end = 0;
   for (const CodeSection& section : map.sections()) {
-    ScanBytePairs(section.bytes, match, [&](size_t offset) {
+    ScanBytePairs(section.bytes, kSystemCallBytes, [&](size_t offset) {
       const uint64_t address = section.start + offset;
       if (address < examined_end) return;
       const uint32_t fragment = map.FragmentAt(address);
@@ -78,6 +79,32 @@ std::vector<uint64_t> FindSystemCallsIn(const FragmentMap& map, std::span<const 
       AddSystemCalls(body, numbers, mentions, found);
     });
   }
+  return found;
+}
+
+std::vector<Hook> FindClonesIn(const FragmentMap& map) {
+  using std::string_view_literals::operator""sv;
+  // mov $number, %eax; syscall
+  constexpr std::string_view kClone = "\xb8\x38\x00\x00\x00\x0f\x05"sv;
+  constexpr std::string_view kClone3 = "\xb8\xb3\x01\x00\x00\x0f\x05"sv;
+  std::vector<Hook> hooks;
+  for (const Fragment& fragment : map.fragments()) {
+    if (fragment.end - fragment.start < kMoveSize) continue;
+    const uint64_t last = fragment.end - kMoveSize;
+    const std::string_view code = map.BytesFrom(last);
+    if (code.starts_with(kClone)) hooks.push_back({last, HookKind::kClone});
+    if (code.starts_with(kClone3)) hooks.push_back({last, HookKind::kClone3});
+  }
+  return hooks;
+}
+
+bool SeemsToMakeSystemCallsIn(std::string_view code, std::span<const uint32_t> numbers) {
+  constexpr size_t kLongestSetUp = 96;
+  bool found = false;
+  ScanBytePairs(code, kSystemCallBytes, [&](size_t offset) {
+    const size_t start = offset - std::min(offset, kLongestSetUp);
+    found = found || Mentions(code.substr(start, offset - start), numbers);
+  });
   return found;
 }
 

@@ -46,6 +46,12 @@ inline uint64_t ReadThroughRingRegister(uint64_t offset) {
   return word;
 }
 
+inline uint64_t ReadRingRegister() {
+  uint64_t address = 0;
+  asm volatile("rdgsbase %0" : "=r"(address));
+  return address;
+}
+
 inline void WriteRingRegister(uint64_t address) {
   asm volatile("wrgsbase %0" : : "r"(address) : "memory");
 }
