@@ -1,9 +1,11 @@
 #include "rings/call_ring.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/clock.h"
 #include "rings/futex.h"
+#include "runtime/site_abi.h"
 
 namespace weft {
 namespace {
@@ -16,7 +18,10 @@ constexpr uint64_t kSkewTicks = 1 << 12;
 
 constexpr uint64_t kLongestInterruption = 200 * kMillisecond;
 constexpr size_t kMostSkipped = 16;
-constexpr uint64_t kPrefetchDistance = 1024;
+constexpr size_t kPrefetchedSlots = 128;
+
+static_assert(offsetof(RingSlot, stack_pointer) == offsetof(RingSlot, site) + 4 &&
+              offsetof(CallEvent, stack_pointer) == offsetof(CallEvent, site) + 4);
 
 }  // namespace
 
@@ -29,7 +34,7 @@ CallRing::CallRing(RingHeader& header, uint64_t size)
       position_(start_),
       earliest_ticks_(header.claim_time - kSkewTicks) {}
 
-inline std::optional<CallEvent> CallRing::Finished(uint64_t position, const TickLine& line) const {
+std::optional<CallEvent> CallRing::Finished(uint64_t position, const TickLine& line) const {
   const RingSlot& slot = SlotAt(position);
   const uint64_t ticks = slot.stamp.load(std::memory_order_acquire) - StampOffset(position);
   const uint32_t site = slot.site;
@@ -43,29 +48,20 @@ CallRing::Batch CallRing::Read(std::span<CallEvent> events, const Moment& now) {
   }
   tick_span_ = std::min(now.ticks + kLeewayTicks - earliest_ticks_, 2 * kOldestTicks);
   const uint64_t head = std::min(header_.head.load(std::memory_order_acquire), position_ + size_);
-  const TickLine line = now.line;
+  const TickLine& line = now.line;
 
   Batch batch{.count = RecoverSkipped(events, line)};
-  uint64_t position = position_;
-  uint64_t latest_ns = latest_ns_;
-  for (; position < head && batch.count < events.size(); position += sizeof(RingSlot)) {
-    __builtin_prefetch(&SlotAt(position + kPrefetchDistance));
-    std::optional<CallEvent> event = Finished(position, line);
-    if (!event) [[unlikely]] {
-      position_ = position;
-      if (PassUnfinished(head, now)) continue;
-      break;
+  while (position_ < head && batch.count < events.size() && !batch.precedes_loss) {
+    const std::optional<CallEvent> event = Finished(position_, line);
+    if (event && event->function() != 0) {
+      batch.count += ReadRun(events.subspan(batch.count), head, line);
+      continue;
     }
-    event->time_ns = latest_ns = std::max(latest_ns, event->time_ns);
-    if (event->function() == 0) [[unlikely]] {
-      batch.precedes_loss = true;
-      position += sizeof(RingSlot);
-      break;
-    }
-    events[batch.count++] = *event;
+    if (!event && !PassUnfinished(head, now)) break;
+    if (event) NotBefore(event->time_ns);
+    batch.precedes_loss = event.has_value();
+    position_ += sizeof(RingSlot);
   }
-  position_ = position;
-  latest_ns_ = latest_ns;
 
   header_.tail = position_;
   if (header_.wants_room != 0 && header_.head - position_ < size_ / 2) {
@@ -73,6 +69,35 @@ CallRing::Batch CallRing::Read(std::span<CallEvent> events, const Moment& now) {
     WakeWaiters(header_.wants_room);
   }
   return batch;
+}
+
+// From a finished slot on, for as long as nothing is unusual. Times count from that slot's, so that
+// one comparison shows a slot to be finished, and the product fits in 64 bits.
+size_t CallRing::ReadRun(std::span<CallEvent> events, uint64_t head, const TickLine& line) {
+  const RingSlot* slots = &SlotAt(position_);
+  const uint64_t bytes = std::min(head - position_, size_ - (position_ & (size_ - 1)));
+  const size_t most = std::min(events.size(), (bytes + sizeof(RingSlot) - 1) / sizeof(RingSlot));
+  const auto slope = static_cast<uint64_t>(line.slope);
+  const uint64_t longest = std::min(UINT64_MAX / slope, kLeewayTicks);
+  uint64_t zero = slots[0].stamp.load(std::memory_order_acquire);
+  const uint64_t first_ns = line.ToNs(zero - StampOffset(position_));
+  uint64_t latest_ns = std::max(latest_ns_, first_ns);
+  CallEvent* out = events.data();
+  out[0] = {latest_ns, slots[0].site, slots[0].stack_pointer};
+  size_t count = 1;
+  for (; count < most; ++count) {
+    __builtin_prefetch(&slots[count + kPrefetchedSlots]);
+    zero += StampOffset(sizeof(RingSlot));
+    const uint64_t ticks = slots[count].stamp.load(std::memory_order_acquire) - zero;
+    uint64_t site_and_stack = 0;
+    std::memcpy(&site_and_stack, &slots[count].site, sizeof site_and_stack);
+    if (ticks >= longest || static_cast<uint32_t>(site_and_stack) < SiteId(1, {})) break;
+    out[count].time_ns = latest_ns = std::max(latest_ns, first_ns + ((ticks * slope) >> 32));
+    std::memcpy(&out[count].site, &site_and_stack, sizeof site_and_stack);
+  }
+  position_ += count * sizeof(RingSlot);
+  latest_ns_ = latest_ns;
+  return count;
 }
 
 size_t CallRing::RecoverSkipped(std::span<CallEvent> events, const TickLine& line) {

@@ -41,6 +41,7 @@ class CallRing {
     return slots_[(position & (size_ - 1)) / sizeof(RingSlot)];
   }
   std::optional<CallEvent> Finished(uint64_t position, const TickLine& line) const;
+  size_t ReadRun(std::span<CallEvent> events, uint64_t head, const TickLine& line);
   size_t RecoverSkipped(std::span<CallEvent> events, const TickLine& line);
   bool PassUnfinished(uint64_t head, const Moment& now);
 

@@ -72,6 +72,11 @@ RingHeader& TraceArea::ring(uint32_t index) const {
 
 bool TraceArea::IsMapped() const { return flock(file_.get(), LOCK_EX | LOCK_NB) != 0; }
 
+void TraceArea::Warm(uint32_t index) const {
+  const auto* slots = reinterpret_cast<const volatile char*>(&ring(index)) + kRingHeaderSize;
+  for (uint64_t at = 0; at < shape_.ring_size; at += kRingHeaderSize) static_cast<void>(slots[at]);
+}
+
 void TraceArea::Release(uint32_t index) const {
   madvise(reinterpret_cast<char*>(&ring(index)) + kRingHeaderSize, shape_.ring_size, MADV_REMOVE);
 }

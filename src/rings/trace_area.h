@@ -32,6 +32,9 @@ class TraceArea {
   // has the mapping, which tells of forks that weft has never heard from.
   bool IsMapped() const;
 
+  // Takes the memory for a ring's slots now, so that its thread's first lap costs less.
+  void Warm(uint32_t index) const;
+
   // Gives back the memory of a ring's slots.
   void Release(uint32_t index) const;
 

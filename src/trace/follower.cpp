@@ -123,6 +123,8 @@ Result<bool> Follower::Adopt(Tracee& tracee, const SeccompFilters* filters) {
     program->area().Close();
     return Failure("weft cannot start a thread; check `ulimit -u`");
   }
+  // Only for the command itself: most of the programs that it starts would not repay it.
+  if (!started_.IsGiven()) errands_.Start([program] { program->area().Warm(0); });
   const std::lock_guard lock(mutex_);
   std::erase_if(programs_, [](const auto& known) { return known.expired(); });
   programs_.push_back(program);

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "binary/demangle.h"
+#include "binary/symbol_table.h"
 
 namespace weft {
 namespace {
@@ -82,10 +83,23 @@ FunctionChooser::FunctionChooser(const TraceOptions& options)
   for (const Pattern& pattern : options.within) rules_.push_back({pattern, Role::kWithin});
 }
 
-bool FunctionChooser::MayChoose(std::string_view path, bool is_executable) const {
-  return is_executable || std::ranges::any_of(rules_, [&](const Rule& rule) {
-           return LoosestFit(rule.pattern, path, false) != Fit::kNone;
-         });
+bool FunctionChooser::MayChoose(const Binary& library, const ElfFile& elf) const {
+  std::vector<const Pattern*> names;
+  for (const Rule& rule : rules_) {
+    const Fit loosest = LoosestFit(rule.pattern, library.path, false);
+    if (loosest == Fit::kLoose || rule.pattern.name().starts_with(BaseName(library.path)))
+      return true;
+    if (loosest == Fit::kExact) names.push_back(&rule.pattern);
+  }
+  if (names.empty()) return false;
+  std::unique_ptr<ElfFile> debug;
+  if (elf.FindSection(".symtab") == nullptr) debug = library.OpenDebugFile(elf);
+  if (!debug) debug = OpenMiniDebugInfo(elf);
+  return std::ranges::any_of(ReadCodeSymbols({&elf, debug.get()}), [&](const Symbol& symbol) {
+    return std::ranges::any_of(names, [&](const Pattern* pattern) {
+      return FitOfSymbol(*pattern, symbol.name) == Fit::kExact;
+    });
+  });
 }
 
 bool FunctionChooser::Names(std::string_view path, bool is_executable) const {

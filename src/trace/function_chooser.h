@@ -32,8 +32,8 @@ class FunctionChooser {
  public:
   explicit FunctionChooser(const TraceOptions& options);
 
-  // False if it can tell, without reading the module, that nothing in it will be traced.
-  bool MayChoose(std::string_view path, bool is_executable) const;
+  // False if it can tell, without reading the library's code, that no pattern matches in it.
+  bool MayChoose(const Binary& library, const ElfFile& elf) const;
 
   // Whether the user has plainly asked for it, as opposed to for a name wherever that may be.
   bool Names(std::string_view path, bool is_executable) const;

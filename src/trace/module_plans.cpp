@@ -75,7 +75,7 @@ void ModulePlans::Fill(PlannedModule& module, const ElfFile& elf, Role role) {
   const std::string& path = module.binary->path;
   const bool is_system = role == Role::kLoader || IsCLibrary(path) ||
                          (role == Role::kExecutable && !elf.has_interpreter());
-  const bool may_choose = chooser_.MayChoose(path, module.is_executable);
+  const bool may_choose = module.is_executable || chooser_.MayChoose(*module.binary, elf);
   const bool needs_hooks = is_system || module.is_executable ||
                            Planner::SeemsToMakeSystemCalls(elf, HookedSystemCalls());
   if (!needs_hooks && !may_choose) return;
@@ -137,6 +137,11 @@ bool ModulePlans::IsWithin(uint32_t function) const {
   const PlannedModule* module = OwnerOf(function);
   return module != nullptr &&
          std::ranges::binary_search(module->within, function - module->first_function);
+}
+
+bool ModulePlans::IsLibraryCall(uint32_t function) const {
+  const PlannedModule* module = OwnerOf(function);
+  return module != nullptr && function - module->first_function >= module->offsets.size();
 }
 
 Status ModulePlans::CheckPatterns() {

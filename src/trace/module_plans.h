@@ -48,6 +48,7 @@ class ModulePlans {
   // Null for a number that no function has.
   const PlannedModule* OwnerOf(uint32_t function) const;
   bool IsWithin(uint32_t function) const;
+  bool IsLibraryCall(uint32_t function) const;
 
   // Whether any module so far lets unwinders be told of the stubs.
   bool HooksUnwinder() const { return hooks_unwinder_; }

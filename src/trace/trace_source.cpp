@@ -60,6 +60,11 @@ class TraceSource final : public Source {
     if (!options_.within.empty()) {
       filter.within = [this](uint32_t function) { return plans_->IsWithin(function); };
     }
+    if (options_.libcalls) {
+      filter.is_library_call = [this](uint32_t function) {
+        return plans_->IsLibraryCall(function);
+      };
+    }
     follower_ = std::make_unique<Follower>(
         PatchServices{*plans_, outbox_, code_.hidden()},
         ProgramServices{outbox_, *clock_, std::move(filter), options_.lossy}, choices_);

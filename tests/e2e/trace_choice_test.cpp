@@ -42,6 +42,11 @@ TEST_F(TraceChoice, FiltersKeepOnlyTheCallsAskedFor) {
   EXPECT_EQ(Info()["filters"].size(), 3);
 }
 
+TEST_F(TraceChoice, AFilterKeepsALibraryCallAroundTheFunctionThatItReaches) {
+  EXPECT_EQ(CallsOfNest({"--libcalls", "--calls=usleep", "--min-time", "290ms"})["usleep"], 2);
+  EXPECT_THAT(Weft({"replay"}).out, Not(HasSubstr("unwound")));
+}
+
 TEST_F(TraceChoice, TheSummaryNamesUntracedModulesAndAFlagThatAddsThem) {
   const std::string program = Workload("recursion");
   const std::string summary = Trace({"--calls", program}).err;

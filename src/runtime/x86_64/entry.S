@@ -99,6 +99,8 @@ function weft_event
   rdtsc
   add %ecx, %edx
   and %gs:MASK, %ecx
+  // The recorder has read that line, and a store that waited for it would hold up all the others.
+  prefetchw %gs:SLOTS+768(%rcx)
   shl $32, %rdx
   or %rax, %rdx
   mov 40(%rsp), %eax
