@@ -1,4 +1,5 @@
 // The commands that read calls, on recordings whose every time is chosen.
+#include "base/files.h"
 #include "e2e/weft_test.h"
 #include "format/chunk.h"
 #include "support/call_recording.h"
@@ -213,6 +214,19 @@ TEST_F(ReadingCalls, WhatIsNotRecordedIsExplained) {
   const std::string samples = WEFT_SOURCE_DIR "/tests/fixtures/v1.data";
   ExpectOneMessage(Weft({"replay", samples}), 1, "needs calls", "weft record --calls");
   ExpectOneMessage(Weft({"report", "--sort", "p99", samples}), 1, "needs calls", "--calls");
+}
+
+TEST_F(ReadingCalls, VersionOneFixtureStillGivesItsAnswers) {
+  const std::string fixture = WEFT_SOURCE_DIR "/tests/fixtures/v1-calls";
+  const Json report = WeftJson({"report", fixture + ".data"});
+  // As the recorded programs printed them.
+  EXPECT_EQ(Row(report["functions"], "coro_nest")["calls"], 2500);
+  EXPECT_EQ(Row(report["functions"], "tail_ping")["calls"], 10001);
+  // Later releases may add keys, so only a change or a removal is a difference.
+  for (const Json& change :
+       Json::diff(Json::parse(ReadFile(fixture + ".report.json").value()), report)) {
+    EXPECT_EQ(change["op"], "add") << change;
+  }
 }
 
 TEST_F(ReadingCalls, ReaderWrittenFromTheFormatDocumentAgrees) {
