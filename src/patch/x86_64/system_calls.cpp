@@ -99,7 +99,7 @@ std::vector<Hook> FindClonesIn(const FragmentMap& map) {
 }
 
 bool SeemsToMakeSystemCallsIn(std::string_view code, std::span<const uint32_t> numbers) {
-  constexpr size_t kLongestSetUp = 96;
+  constexpr size_t kLongestSetUp = 512;
   bool found = false;
   ScanBytePairs(code, kSystemCallBytes, [&](size_t offset) {
     const size_t start = offset - std::min(offset, kLongestSetUp);
