@@ -42,8 +42,8 @@ Finding CheckDescriptors(const SamplingMachine& machine) {
   const std::string detail =
       fmt::format("descriptors allow --pid on up to about {}", Plural(threads, "thread"));
   return Finding::Of("many threads", threads >= kManyThreads, detail, detail,
-               fmt::format("raise the hard limit, as root: ulimit -Hn {}",
-                           2 * kManyThreads * machine.cpu_count));
+                     fmt::format("raise the hard limit, as root: ulimit -Hn {}",
+                                 2 * kManyThreads * machine.cpu_count));
 }
 
 }  // namespace
@@ -59,21 +59,24 @@ std::vector<Finding> DiagnoseSampling() {
       {"sampling", true, fmt::format("commands, --pid and --tid ({})", paranoid)},
       CheckCounters(*machine),
       Finding::Of("kernel frames", support.kernel_samples, "time in the kernel is sampled",
-            "time in the kernel gets no samples, and is counted as a gap", ParanoidRemedy(1)),
-      Finding::Of("kernel names", KernelTextAddress() != 0, "/proc/kallsyms shows addresses",
-            "/proc/kallsyms hides its addresses from this user",
-            "run as root, or run: sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1"),
-      Finding::Of("cgroups and all CPUs", support.cpu_wide, "--cgroup and --system-wide are allowed",
-            "--cgroup and --system-wide need privilege", ParanoidRemedy(0)),
+                  "time in the kernel gets no samples, and is counted as a gap", ParanoidRemedy(1)),
+      Finding::Of(
+          "kernel names", KernelTextAddress() != 0, "/proc/kallsyms shows addresses",
+          "/proc/kallsyms hides its addresses from this user",
+          "run as root, or run: sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1"),
+      Finding::Of("cgroups and all CPUs", support.cpu_wide,
+                  "--cgroup and --system-wide are allowed",
+                  "--cgroup and --system-wide need privilege", ParanoidRemedy(0)),
       Finding::Of("sampling rate", machine->max_frequency >= 999, rate, "only " + rate,
-            "run: sudo sysctl kernel.perf_event_max_sample_rate=10000"),
+                  "run: sudo sysctl kernel.perf_event_max_sample_rate=10000"),
       CheckBuffers(*machine),
       CheckDescriptors(*machine),
       Finding::Of("build ids", support.build_ids, "the kernel says which build each mapped file is",
-            "mapped files are told apart by inode and time instead", "use Linux 5.12 or later"),
+                  "mapped files are told apart by inode and time instead",
+                  "use Linux 5.12 or later"),
       Finding::Of("exact losses", support.lost_counts, "every lost sample is counted",
-            "samples lost in a recording's last moments may go uncounted",
-            "use Linux 6.0 or later"),
+                  "samples lost in a recording's last moments may go uncounted",
+                  "use Linux 6.0 or later"),
   };
 }
 

@@ -24,7 +24,9 @@ class GuestYama : public RootTraceTest {
     if (former_scope_) SetScope(*former_scope_);
   }
 
-  static void SetScope(int64_t scope) { ASSERT_TRUE(std::ofstream(kScopePath) << scope << std::flush); }
+  static void SetScope(int64_t scope) {
+    ASSERT_TRUE(std::ofstream(kScopePath) << scope << std::flush);
+  }
 
  private:
   static constexpr const char* kScopePath = "/proc/sys/kernel/yama/ptrace_scope";
@@ -39,7 +41,8 @@ TEST_F(GuestYama, ALaunchedCommandIsFollowed) {
 TEST_F(GuestYama, ADaemonIsFollowedThroughExecAndDlopen) {
   ExpectStatedCalls(Trace({"--calls", Workload("daemonize")}).out);
   ExpectStatedCalls(Trace({"--calls", "--calls=*@plugin-alpha.so", Workload("confined"), "orphan",
-                           Workload("plugin-alpha.so"), Workload("recursion")}).out);
+                           Workload("plugin-alpha.so"), Workload("recursion")})
+                        .out);
   EXPECT_EQ(GapCount("unfollowed_tasks"), 0);
 }
 
@@ -52,7 +55,8 @@ TEST_F(GuestYama, ExecIsFollowedThoughTheRecorderIsNoAncestor) {
 
 TEST_F(GuestYama, AProcessThatCannotBeSeizedRunsOnWithAGap) {
   // Its filter keeps it from naming weft as its tracer.
-  EXPECT_THAT(Trace({"--calls", Workload("confined"), "orphan-exec", Workload("recursion")}).out, HasSubstr("calls recurse_down 50000"));
+  EXPECT_THAT(Trace({"--calls", Workload("confined"), "orphan-exec", Workload("recursion")}).out,
+              HasSubstr("calls recurse_down 50000"));
   EXPECT_EQ(Calls()["recurse_down"], 0);
   EXPECT_THAT(GapText("unfollowed_tasks"), HasSubstr("record as root"));
 }
