@@ -82,6 +82,7 @@ void ModulePlans::Fill(PlannedModule& module, const ElfFile& elf, Role role) {
   Result<std::unique_ptr<Planner>> planner = Planner::Open(module.binary);
   if (!planner.ok()) {
     module.refusal = planner.status();
+    if (needs_hooks && !module.is_executable) outbox_.Put(UnhookedModuleGap(path));
     return;
   }
   PatchRequest request = may_choose ? ChooseFunctions(module, **planner) : PatchRequest{};

@@ -53,12 +53,15 @@ std::vector<Gap> RefusalGaps(const std::string& path, Planner& planner, const Pa
                     "trace the library's own function instead, with --calls=NAME"});
   }
   if (!plan.refused_hooks().empty()) {
-    gaps.push_back(
-        {gap_kind::kUnfollowedTasks, plan.refused_hooks().size(),
-         fmt::format("places in {} where weft cannot see an exec, exit or load coming", path),
-         "a program or library that is started from there is not traced; sample it"});
+    gaps.push_back(UnhookedModuleGap(path, plan.refused_hooks().size()));
   }
   return gaps;
+}
+
+Gap UnhookedModuleGap(std::string_view path, uint64_t places) {
+  return {gap_kind::kUnfollowedTasks, places,
+          fmt::format("places in {} where weft cannot see an exec, exit or load coming", path),
+          "a program or library that is started from there is not traced; sample it"};
 }
 
 Gap UnpatchedModuleGap(std::string_view path, const Status& why) {

@@ -20,6 +20,7 @@ std::vector<Gap> RefusalGaps(const std::string& path, Planner& planner, const Pa
 Gap UnpatchedModuleGap(std::string_view path, const Status& why);
 Gap UnfollowedProgramGap(std::string_view name, const Status& why);
 
+Gap UnhookedModuleGap(std::string_view path, uint64_t places = 1);
 Gap UntracedModulesGap(const std::set<std::string>& names);
 Gap HiddenStubsGap(std::string_view program);
 Gap NamelessThreadGap();

@@ -70,12 +70,13 @@ TEST_P(TracedSurroundings, SettingTheRingRegisterEndsTracingWithAGap) {
 }
 
 TEST_P(TracedSurroundings, AnUntracedLibraryMayConfineTheProgram) {
-  const Argv command = {Workload("confined"), "library", Workload("confiner.so")};
-  Trace(Argv{"--calls"} + command + Argv{"by_filter"});
+  const Argv command = {Workload("confined"), "library"};
+  Trace(Argv{"--calls"} + command + Argv{Workload("confiner-filter.so")});
   EXPECT_EQ(Calls()["confined_work"], 200'100);
 
-  if (Run(command + Argv{"by_register"}).status != 0) GTEST_SKIP() << "needs FSGSBASE";
-  Trace(Argv{"--calls"} + command + Argv{"by_register"});
+  if (Run(command + Argv{Workload("confiner-register.so")}).status != 0)
+    GTEST_SKIP() << "needs FSGSBASE";
+  Trace(Argv{"--calls"} + command + Argv{Workload("confiner-register.so")});
   EXPECT_THAT(GapText("unfollowed_tasks"), HasSubstr("%gs"));
 }
 

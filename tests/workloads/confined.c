@@ -11,7 +11,7 @@
 //   undumpable LIB    forbids dumps, and loads LIB's plugin_alpha
 //   namespace P...    works in a child in a new pid namespace, which execs P
 //   siblings P...     in two new pid namespaces: one child waits, while the other execs P
-//   library LIB F     has LIB's function F confine it
+//   library LIB       has LIB's confine() confine it
 //   lock              locks all of its memory
 //   gs                sets the %gs base
 #define _GNU_SOURCE
@@ -138,8 +138,9 @@ static void work_in_sibling_namespaces(char** argv) {
   _exit(status != 0);
 }
 
-static void confine_by_library(const char* path, const char* name) {
-  int (*confine)(void (*)(long)) = (int (*)(void (*)(long)))dlsym(dlopen(path, RTLD_NOW), name);
+static void confine_by_library(const char* path) {
+  int (*confine)(void (*)(long)) =
+      (int (*)(void (*)(long)))dlsym(dlopen(path, RTLD_NOW), "confine");
   report();
   _exit(confine(work));
 }
@@ -189,7 +190,7 @@ int main(int argc, char** argv) {
   } else if (!strcmp(how, "siblings")) {
     work_in_sibling_namespaces(argv + 2);
   } else if (!strcmp(how, "library")) {
-    confine_by_library(argv[2], argv[3]);
+    confine_by_library(argv[2]);
   } else if (!strcmp(how, "lock")) {
     if (mlockall(MCL_CURRENT | MCL_FUTURE) != 0) return 6;
 #ifdef __x86_64__

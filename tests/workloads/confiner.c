@@ -4,9 +4,9 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#ifdef __x86_64__
+#if defined __x86_64__ && !defined BY_REGISTER
 // Kills on futex.
-int by_filter(void (*work)(long)) {
+int confine(void (*work)(long)) {
   struct sock_filter code[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
                                BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_futex, 0, 1),
                                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
@@ -21,9 +21,9 @@ int by_filter(void (*work)(long)) {
   work(200000);
   return (int)result;
 }
-
+#elif defined __x86_64__
 // Fails if %gs does not stay as it was set.
-int by_register(void (*work)(long)) {
+int confine(void (*work)(long)) {
   static long own[64] = {42};
   long seen = 0;
   __asm__ volatile("wrgsbase %0" : : "r"(own) : "memory");
