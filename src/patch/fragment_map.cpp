@@ -25,6 +25,23 @@ std::vector<CodeSection> FindCodeSections(const ElfFile& elf) {
   return sections;
 }
 
+std::string_view FindSectionGap(const ElfFile& elf, uint64_t section_end) {
+  const GElf_Shdr* next = nullptr;
+  for (const ElfSection& section : elf.sections()) {
+    const GElf_Shdr& header = section.header;
+    if ((header.sh_flags & SHF_ALLOC) == 0 || section.end() <= section_end) continue;
+    if (next == nullptr || header.sh_addr < next->sh_addr) next = &header;
+  }
+  if (next == nullptr || (next->sh_flags & SHF_EXECINSTR) == 0 || next->sh_addr <= section_end) {
+    return {};
+  }
+  const uint64_t size = next->sh_addr - section_end;
+  if (size >= next->sh_addralign || elf.OffsetOf(section_end) != next->sh_offset - size) return {};
+  const std::string_view gap = elf.BytesAt(section_end, size);
+  constexpr std::string_view kLinkerFill("\0\x90\xcc", 3);
+  return gap.find_first_not_of(kLinkerFill) == std::string_view::npos ? gap : std::string_view();
+}
+
 FragmentMap::FragmentMap(const ElfFile& elf)
     : elf_(elf), frame_(ReadEhFrame(elf)), sections_(FindCodeSections(elf)) {
   if (sections_.empty()) return;

@@ -34,6 +34,9 @@ struct CodeSection {
 // The module's executable sections but for its PLT. Sorted and disjoint.
 std::vector<CodeSection> FindCodeSections(const ElfFile& elf);
 
+// The bytes from the end of one executable section to the start of the next, if they only align it.
+std::string_view FindSectionGap(const ElfFile& elf, uint64_t section_end);
+
 class FragmentMap {
  public:
   explicit FragmentMap(const ElfFile& elf);

@@ -91,6 +91,17 @@ function loops_to_first_call
   ret
 end loops_to_first_call
 
+# No stretch between its calls holds both a jump and an island.
+function hops_under_call
+  save %rbx
+  {disp32} lea 1(%rdi), %rdi
+  call increment
+  {disp32} lea 1(%rax), %rdi
+  call increment
+  restore %rbx
+  ret
+end hops_under_call
+
 function loop_to_entry
   dec %rdi
   jg loop_to_entry
@@ -262,6 +273,24 @@ undescribed:
   lea 1(%rdi), %rax
   ret
   .size undescribed, . - undescribed
+
+# Each is a byte short of a jump, and only the first has a gap after its section.
+.section before_gap, "ax", @progbits
+.balign 16
+function ends_before_gap
+  lea 2(%rdi), %eax
+  ret
+end ends_before_gap
+
+.section before_no_gap, "ax", @progbits
+.balign 16
+function ends_before_section
+  lea 2(%rdi), %eax
+  ret
+end ends_before_section
+
+.section zeros, "ax", @progbits
+  .fill 8, 1, 0
 
 .data
 increment_pointer:

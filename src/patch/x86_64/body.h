@@ -30,7 +30,8 @@ struct Node : Instruction {
 struct Body {
   struct Part {
     Fragment range;
-    std::string_view bytes;  // from its start to the end of the section
+    std::string_view
+        bytes;  // from its start to the end of the section, or of the padding after that
   };
 
   std::vector<Part> parts;

@@ -25,11 +25,11 @@ void GiveUp(Body& body, std::string_view reason) {
   body.patchable = false;
 }
 
-// The filler that follows a fragment is spare, if the fragment does not run on into it.
-void AddPadding(const FragmentMap& map, uint32_t fragment, Body& body) {
-  constexpr uint64_t kMostPadding = 16;
+constexpr uint64_t kMostPadding = 16;
+
+void AddFiller(const FragmentMap& map, uint32_t fragment, Body& body) {
   const uint64_t start = map.fragments()[fragment].end;
-  if (body.nodes.back().FallsThrough() || fragment + 1 == map.fragments().size()) return;
+  if (fragment + 1 == map.fragments().size()) return;
   const Fragment& gap = map.fragments()[fragment + 1];
   if (gap.has_entry() || gap.start != start) return;
   Instruction filler;
@@ -38,6 +38,26 @@ void AddPadding(const FragmentMap& map, uint32_t fragment, Body& body) {
       break;
     body.nodes.push_back({filler});
   }
+}
+
+// Linkers often fill this with zeros, so it is not decoded.
+void AddSectionGap(const ElfFile& elf, Body& body) {
+  Body::Part& part = body.parts.back();
+  const uint64_t start = body.nodes.back().end();
+  if (start != part.range.start + part.bytes.size()) return;
+  const std::string_view gap = FindSectionGap(elf, start).substr(0, kMostPadding);
+  if (gap.data() != part.bytes.data() + part.bytes.size()) return;
+  part.bytes = {part.bytes.data(), part.bytes.size() + gap.size()};
+  for (uint64_t at = start; at < start + gap.size(); ++at) {
+    body.nodes.push_back({{.address = at, .size = 1, .is_filler = true}});
+  }
+}
+
+// The filler that follows a fragment is spare, if the fragment does not run on into it.
+void AddPadding(const FragmentMap& map, uint32_t fragment, Body& body) {
+  if (body.nodes.back().FallsThrough()) return;
+  AddFiller(map, fragment, body);
+  AddSectionGap(map.elf(), body);
 }
 
 // Straight into the nodes: copying what was just written in small pieces stalls the CPU.

@@ -57,17 +57,35 @@ class DoorWriter {
     PointAt(kJumpSize, stub_offset);
   }
 
-  // Each island in the latest write starts one of its own, as a write holds one distance.
+  void WriteHop(int8_t distance) {
+    ByteOfWrite(0) = '\xeb';
+    ByteOfWrite(1) = static_cast<char>(distance);
+  }
+
+  // At the end of the latest write.
+  void WriteCall(uint32_t stub_offset) {
+    const uint32_t size = image_.writes.back().size;
+    ByteOfWrite(size - kJumpSize) = '\xe8';
+    PointAt(size, stub_offset);
+  }
+
+  // Starts a new write within the latest, as a write holds one distance.
+  void SplitAt(uint64_t address) {
+    StubImage::Write& write = image_.writes.back();
+    const uint32_t kept = address - write.address;
+    if (kept == 0) return;
+    const StubImage::Write rest = {address, write.offset + kept, write.size - kept};
+    write.size = kept;
+    image_.writes.push_back(rest);
+  }
+
+  // Those that are in the latest write.
   void WriteIslands() {
     for (; !islands_.empty(); islands_.pop_back()) {
       const auto [address, stub_offset] = islands_.back();
-      StubImage::Write& write = image_.writes.back();
+      const StubImage::Write& write = image_.writes.back();
       if (address - write.address >= write.size) return;
-      if (const uint32_t kept = address - write.address; kept != 0) {
-        const StubImage::Write rest = {address, write.offset + kept, write.size - kept};
-        write.size = kept;
-        image_.writes.push_back(rest);
-      }
+      SplitAt(address);
       WriteJump(stub_offset);
     }
   }
@@ -76,23 +94,21 @@ class DoorWriter {
   uint32_t WriteRun(uint32_t first) {
     Begin(first);
     uint32_t last = first;
-    while (body_.Adjoins(last + 1) && fates_[last + 1].moved &&
+    // A call door must end where its call did, even if that never returns.
+    while (!body_.nodes[last].IsCall() && body_.Adjoins(last + 1) && fates_[last + 1].moved &&
            fates_[last + 1].door == Door::kNone) {
       Extend(++last);
     }
-    const uint32_t size = image_.writes.back().size;
     const Fate& fate = fates_[first];
-    image_.after.append(size, fate.door == Door::kCall ? kIgnoredPrefix : kUnreachable);
-    switch (fate.door) {
-      case Door::kNone: break;
-      case Door::kJump: WriteJump(labels_[first].door); break;
-      case Door::kHop:
-        ByteOfWrite(0) = '\xeb';
-        ByteOfWrite(1) = static_cast<char>(fate.hop);
-        break;
-      case Door::kCall: ByteOfWrite(size - kJumpSize) = '\xe8'; PointAt(size, labels_[first].door);
-    }
+    const bool is_padded_call = fate.door == Door::kCall && fate.hop == 0;
+    image_.after.append(image_.writes.back().size, is_padded_call ? kIgnoredPrefix : kUnreachable);
+    if (fate.door == Door::kJump) WriteJump(labels_[first].door);
+    if (fate.door == Door::kHop || fate.hop != 0) WriteHop(fate.hop);
     WriteIslands();
+    if (fate.door == Door::kCall) {
+      if (!is_padded_call) SplitAt(body_.nodes[last].end() - kJumpSize);
+      WriteCall(labels_[first].door);
+    }
     return last;
   }
 

@@ -22,7 +22,9 @@ class PinFinder {
       const uint64_t end = PaddedEnd(part.range);
       if (layout_.references().IsEntered(fragment)) Pin(part.range.start);
       PinFromOutside(fragment, end);
-      if (end > part.range.end) PinPadding(fragment + 1);
+      if (end > part.range.end && map_.FragmentAt(part.range.end) != kNoIndex) {
+        PinPadding(fragment + 1);
+      }
       PinStoredLabels(part.range.start, end);
       PinLandingPads(part.range);
     }

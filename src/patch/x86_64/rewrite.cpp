@@ -1,6 +1,7 @@
 #include "patch/x86_64/rewrite.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace weft::patch {
 
@@ -64,11 +65,15 @@ bool Rewrite::MoveUnderCall(uint32_t node) {
   for (; nodes[last].end() - nodes[first].address < kJumpSize; --first) {
     if (!body_.IsOnlyFallenInto(first) || !CanGoUnderCall(first - 1)) return false;
   }
-  if (nodes[last].end() - nodes[first].address > kLongestInstruction) return false;
-  for (uint32_t i = first; i <= last; ++i) {
-    Set(i, {.moved = true, .in_call = true, .door = i == first ? Door::kCall : Door::kNone});
-  }
+  const uint64_t size = nodes[last].end() - nodes[first].address;
+  if (size > kLongestInstruction || OverlapsIsland(nodes[first].address, size)) return false;
+  PutUnderCall(first, last, /*hop=*/0);
   return true;
+}
+
+void Rewrite::PutUnderCall(uint32_t first, uint32_t last, int8_t hop) {
+  Set(first, {.moved = true, .in_call = true, .door = Door::kCall, .hop = hop});
+  for (uint32_t i = first + 1; i <= last; ++i) Set(i, {.moved = true, .in_call = true});
 }
 
 bool Rewrite::MoveByHop(uint32_t node) {
@@ -94,6 +99,7 @@ bool Rewrite::AddIsland(uint32_t node) {
   if (shape == nullptr) return false;
   std::optional<uint64_t> island = MakeOwnIsland(node, *shape);
   if (!island && borrow_) island = borrow_(hop, *shape, islands_);
+  if (!island) island = MakeIslandUnderCall(hop, *shape);
   if (!island) return false;
   islands_.push_back(*island);
   Set(node,
@@ -117,6 +123,25 @@ std::optional<uint64_t> Rewrite::MakeOwnIsland(uint32_t node, const FrameShape& 
   if (!best) return std::nullopt;
   Apply(*best);
   return best_island;
+}
+
+// A call door needs no prefixes if a hop leads to it, and the bytes in between are then spare.
+// Later calls are tried first, as they are the likelier to be cold.
+std::optional<uint64_t> Rewrite::MakeIslandUnderCall(uint64_t hop, const FrameShape& shape) {
+  constexpr uint64_t kReach = 160;  // of a hop, and then to the end of a window
+  const std::vector<Node>& nodes = body_.nodes;
+  uint32_t call = std::ranges::upper_bound(nodes, hop + kReach, {}, &Node::address) - nodes.begin();
+  while (call-- > 0 && nodes[call].address + kReach >= hop) {
+    const std::optional<Window> host = CallWindowForIsland(call);
+    if (!host) continue;
+    const uint64_t island = nodes[host->first].address + kHopSize;
+    if (std::in_range<int8_t>(static_cast<int64_t>(island - hop - kHopSize)) &&
+        body_.HasShapeAt(island, shape)) {
+      PutUnderCall(host->first, call, static_cast<int8_t>(nodes[call].end() - kJumpSize - island));
+      return island;
+    }
+  }
+  return std::nullopt;
 }
 
 bool Rewrite::Lend(uint64_t island) {

@@ -26,7 +26,7 @@ struct Fate {
   bool moved = false;
   bool in_call = false;  // under a Door::kCall, which is then the only way in
   Door door = Door::kNone;
-  int8_t hop = 0;  // from the end of the hop to its island
+  int8_t hop = 0;  // from the end of the hop to its island, or past an island to a Door::kCall
 };
 
 // Jumps with a 32-bit distance are pointed at the stub where they are. A short one cannot be, so
@@ -66,6 +66,8 @@ class Rewrite {
   bool MoveByHop(uint32_t node);
   bool AddIsland(uint32_t node);
   std::optional<uint64_t> MakeOwnIsland(uint32_t node, const FrameShape& shape);
+  std::optional<uint64_t> MakeIslandUnderCall(uint64_t hop, const FrameShape& shape);
+  void PutUnderCall(uint32_t first, uint32_t last, int8_t hop);
   void Apply(const Window& window);
   void Set(uint32_t node, Fate fate);
   void UndoTo(size_t changes);
@@ -82,6 +84,7 @@ class Rewrite {
   std::optional<Window> BestWindow(uint32_t first, uint32_t last,
                                    uint64_t door_limit = UINT64_MAX) const;
   std::optional<Window> WindowForIsland(uint64_t address) const;
+  std::optional<Window> CallWindowForIsland(uint32_t call) const;
 
   const Body& body_;
   Borrow borrow_;

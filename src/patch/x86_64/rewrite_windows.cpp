@@ -135,4 +135,21 @@ std::optional<Rewrite::Window> Rewrite::WindowForIsland(uint64_t address) const 
   return BestWindow(first, last, address);
 }
 
+// The shortest that ends with this call and holds a hop, an island and a call door.
+std::optional<Rewrite::Window> Rewrite::CallWindowForIsland(uint32_t call) const {
+  const auto is_free = [&](uint32_t node) { return !fates_[node].moved && CanGoUnderCall(node); };
+  if (!body_.nodes[call].IsCall() || !is_free(call)) return std::nullopt;
+  const uint64_t end = body_.nodes[call].end();
+  uint32_t first = call;
+  for (; end - body_.nodes[first].address < kHopSize + 2 * kJumpSize; --first) {
+    if (!body_.IsOnlyFallenInto(first) || body_.nodes[first - 1].IsCall() || !is_free(first - 1)) {
+      return std::nullopt;
+    }
+  }
+  // A thread comes to the door with none of the window run.
+  const FrameShape* shape = body_.ShapeAt(body_.nodes[first].address);
+  if (shape == nullptr || !body_.HasShapeAt(end - kJumpSize, *shape)) return std::nullopt;
+  return Window{first, call, Door::kCall};
+}
+
 }  // namespace weft::patch

@@ -38,19 +38,13 @@ TEST(PatchPlanner, RefusesWithTheReason) {
     refusals[planner->functions()[refusal.index].symbols.at(0)] = refusal.reason;
   }
   const std::map<std::string_view, std::string_view> expected = {
-      {"one_byte", reason::kNoRoom},
-      {"runs_on", reason::kSharesCode},
-      {"jumps_with_frame", reason::kSharesCode},
-      {"computes_jump", reason::kUnknownJump},
-      {"may_tail_call", reason::kUnknownJump},
-      {"retpoline", reason::kOddStack},
-      {"returns_elsewhere", reason::kOddStack},
-      {"holds_data", reason::kUndecodable},
-      {"jumps_into_instruction", reason::kUndecodable},
-      {"holds_garbage", reason::kUndecodable},
-      {"reads_gs", reason::kUsesGs},
-      {"outermost", reason::kNotCalled},
-      {"signal_return", reason::kNotCalled},
+      {"one_byte", reason::kNoRoom},           {"ends_before_section", reason::kNoRoom},
+      {"runs_on", reason::kSharesCode},        {"jumps_with_frame", reason::kSharesCode},
+      {"computes_jump", reason::kUnknownJump}, {"may_tail_call", reason::kUnknownJump},
+      {"retpoline", reason::kOddStack},        {"returns_elsewhere", reason::kOddStack},
+      {"holds_data", reason::kUndecodable},    {"jumps_into_instruction", reason::kUndecodable},
+      {"holds_garbage", reason::kUndecodable}, {"reads_gs", reason::kUsesGs},
+      {"outermost", reason::kNotCalled},       {"signal_return", reason::kNotCalled},
       {"undescribed", reason::kNoUnwindTables}};
   EXPECT_THAT(refusals, ::testing::ElementsAreArray(expected));
 }

@@ -54,7 +54,7 @@ class CompiledCode : public ::testing::TestWithParam<CompilerSetting> {
 TEST_P(CompiledCode, KeepsEveryLabelAndHasEveryExit) {
   EXPECT_GT(Check(SubjectPath("shapes.c")), 20U);
   EXPECT_GT(Check(SubjectPath("landing_pads.cpp")), 4U);
-  for (const char* workload : {"tailcalls.c", "longjmp.c"}) {
+  for (const char* workload : {"tailcalls.c", "longjmp.c", "exceptions.cpp"}) {
     Check(fmt::format("{}/tests/workloads/{}", WEFT_SOURCE_DIR, workload));
   }
 }

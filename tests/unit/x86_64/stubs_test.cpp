@@ -67,6 +67,16 @@ TEST_F(Handwritten, UntracedNeighbourLendsRoom) {
   ExpectCall("lends_island", 1, 5, "");
 }
 
+TEST_F(Handwritten, CallMakesRoomForAnIsland) {
+  library.Apply({.functions = {Index("hops_under_call")}});
+  ExpectCall("hops_under_call", 1, 5, "enter hops_under_call, return hops_under_call");
+}
+
+TEST_F(Handwritten, GapAfterASectionIsRoom) {
+  library.Apply({.functions = {Index("ends_before_gap")}});
+  ExpectCall("ends_before_gap", 1, 3, "enter ends_before_gap, return ends_before_gap");
+}
+
 TEST_F(Handwritten, LoopIsNoCallButSelfTailCallIs) {
   library.Apply(RequestAll(library.planner()));
   ExpectCall("loop_to_entry", 5, 0, "enter loop_to_entry, return loop_to_entry");
