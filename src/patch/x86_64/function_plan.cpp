@@ -5,6 +5,7 @@
 
 #include "patch/reasons.h"
 #include "patch/x86_64/body_reader.h"
+#include "patch/x86_64/leading_island.h"
 
 namespace weft::patch {
 namespace {
@@ -55,6 +56,19 @@ Rewrite::Borrow BorrowFromLaterFunctions(Layout& layout, uint32_t head, const Re
   };
 }
 
+Rewrite::Borrow BorrowFromNeighbours(Layout& layout, uint32_t head, const Body& body,
+                                     const Requests& requests) {
+  return [&layout, &body, later = BorrowFromLaterFunctions(layout, head, requests)](
+             uint64_t hop, const FrameShape& shape,
+             std::span<const uint64_t> in_use) -> std::optional<uint64_t> {
+    if (const std::optional<uint64_t> island = later(hop, shape, in_use)) return island;
+    const std::optional<uint64_t> island = FindLeadingIsland(layout, body);
+    const bool usable =
+        island && hop + kHopSize - *island <= -INT8_MIN && std::ranges::count(in_use, *island) == 0;
+    return usable ? island : std::nullopt;
+  };
+}
+
 void RefuseEverything(const Body& body, const FunctionRequest& request, PlanContents& plan) {
   if (request.function != kNoIndex) plan.RefuseFunction(request.function, body.refusal);
   for (const Hook& hook : request.hooks) plan.refused_hooks.push_back(hook);
@@ -75,7 +89,7 @@ void PlanFunction(Layout& layout, uint32_t head, const Body& body, Requests& req
   start_over(nullptr);
   bool traced = IsToBeTraced(body, request) && choice->AddEntryAndExits(request.function);
   if (!traced && IsToBeTraced(body, request)) {
-    start_over(BorrowFromLaterFunctions(layout, head, requests));
+    start_over(BorrowFromNeighbours(layout, head, body, requests));
     traced = choice->AddEntryAndExits(request.function);
     if (!traced) start_over(nullptr);
   }
@@ -88,7 +102,12 @@ void PlanFunction(Layout& layout, uint32_t head, const Body& body, Requests& req
     plan.RefuseImportCall(use.import, reason::kNoRoom);
   }
   for (const Island& island : choice->Write(plan.image)) {
-    requests.by_head[layout.HeadOf(layout.map().FragmentAt(island.address))].lent.push_back(island);
+    const uint32_t lender = layout.map().FragmentAt(island.address);
+    if (lender < head) {
+      WriteLeadingIsland(layout.map(), body, island, plan.image);
+    } else {
+      requests.by_head[layout.HeadOf(lender)].lent.push_back(island);
+    }
   }
 }
 

@@ -150,6 +150,53 @@ TEST_F(Handwritten, StubsAreAnElfFileThatLibdwCanRead) {
                   ::testing::Field(&Dwarf_Op::number, library.patch().writes.front().address)));
 }
 
+// A library of one four-byte function, between `before` and a section that follows at once.
+std::string BuildTinyLibrary(const Scratch& scratch, std::string_view before,
+                             std::string_view flags) {
+  const std::string source = scratch.Write("tiny.s", fmt::format(R"(
+    {}
+    .balign 4
+    .globl tiny
+    .type tiny, @function
+    tiny: .cfi_startproc
+    lea 1(%rdi), %eax
+    ret
+    .cfi_endproc
+    .size tiny, . - tiny
+    .section .note.GNU-stack, "", @progbits)",
+                                                                 before));
+  Shell(fmt::format("gcc -shared {1} {0} -o {0}.so", source, flags));
+  return source + ".so";
+}
+
+TEST(TinyLibrary, HopsIntoStartUpCodeAndUnwindsFromThere) {
+  for (const char* flags : {"", "-s"}) {
+    const Scratch scratch;
+    PatchedLibrary library(BuildTinyLibrary(scratch, "", flags));
+    const auto plan = library.Apply({.functions = {FunctionNamed(library.planner(), "tiny")}});
+    EXPECT_THAT(plan->refused_functions(), IsEmpty());
+    EXPECT_EQ(library.Call("tiny", 1), 2);
+    EXPECT_EQ(library.TakeEventText(), "enter tiny, return tiny");
+    const PatchedLibrary::Steps steps = library.Step("tiny", 1);
+    EXPECT_GT(steps.in_stubs, 0);
+    EXPECT_THAT(steps.lost, IsEmpty());
+  }
+}
+
+TEST(TinyLibrary, TakesOnlyPaddingThatNeverRunsAndCanBeDescribed) {
+  for (const auto& [before, refusals] :
+       {std::pair("ret; .fill 7, 1, 0x90", 0U),
+        {"ret; .fill 3, 1, 0x90", 1U},
+        {"push %rax; .fill 7, 1, 0x90", 1U},
+        {"jz 1f; ret; 1: .fill 9, 1, 0x90", 1U},
+        {"ret; .fill 7, 1, 0x90; pop %rax; pop %rax; pop %rax; ret", 1U},
+        {"1: ret; .fill 9, 1, 0x90; jmp 1b", 1U}}) {
+    const Scratch scratch;
+    const auto planner = OpenPlanner(BuildTinyLibrary(scratch, before, "-nostdlib")).value();
+    EXPECT_EQ(planner->Plan(RequestAll(*planner))->refused_functions().size(), refusals) << before;
+  }
+}
+
 TEST(LargeLibrary, IsPlannedInTwoHalvesThatWorkTogether) {
   const Scratch scratch;
   const std::string filler = scratch.Write("filler.s", R"(
