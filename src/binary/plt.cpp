@@ -16,6 +16,12 @@ uint64_t StubSize(std::string_view first_stub) {
              : 16;
 }
 
+// The function's name is a label on its resolver, or else the resolver's only symbol.
+const Symbol* FindIndirectFunction(const SymbolTable& symbols, uint64_t resolver) {
+  const Symbol* label = symbols.FindLabel(resolver);
+  return label != nullptr && label->start == resolver ? label : symbols.Find(resolver);
+}
+
 }  // namespace
 
 PltStubs::PltStubs(const ElfFile& elf, const SymbolTable& symbols) : elf_(elf) {
@@ -35,9 +41,8 @@ void PltStubs::AddRelocations(const ElfSection& section, const SymbolTable& symb
     const auto type = GELF_R_TYPE(relocation.r_info);
     GElf_Sym symbol;
     if (type == R_X86_64_IRELATIVE) {
-      // The slot is filled by a resolver, whose symbol bears the function's name.
-      if (const Symbol* resolver = symbols.Find(relocation.r_addend)) {
-        slot_targets_[relocation.r_offset] = resolver->name;
+      if (const Symbol* function = FindIndirectFunction(symbols, relocation.r_addend)) {
+        slot_targets_[relocation.r_offset] = function->name;
       }
     } else if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
                gelf_getsym(table_data, static_cast<int>(GELF_R_SYM(relocation.r_info)), &symbol) !=

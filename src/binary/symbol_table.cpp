@@ -1,12 +1,21 @@
 #include "binary/symbol_table.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 #include <tuple>
 
 namespace weft {
 namespace {
 
-void AddCodeSymbols(const ElfFile& elf, const ElfSection& table, std::vector<Symbol>& symbols) {
+// An IFUNC symbol has the address of its resolver.
+struct IndirectSymbol {
+  Symbol symbol;
+  uint64_t section_end = 0;
+};
+
+void AddCodeSymbols(const ElfFile& elf, const ElfSection& table, std::vector<Symbol>& symbols,
+                    std::vector<IndirectSymbol>& indirect) {
   Elf_Data* data = elf_getdata(table.handle, nullptr);
   GElf_Sym symbol;
   for (int i = 1; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
@@ -21,11 +30,33 @@ void AddCodeSymbols(const ElfFile& elf, const ElfSection& table, std::vector<Sym
     // Arm marks the start of code and of data with $x and $d.
     if (name.empty() || name.starts_with('$') || name.starts_with(".L")) continue;
     const bool sized = symbol.st_size > 0;
-    symbols.push_back({.start = symbol.st_value,
-                       .end = sized ? symbol.st_value + symbol.st_size : section.end(),
-                       .name = name,
-                       .local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
-                       .sized = sized});
+    const Symbol found = {.start = symbol.st_value,
+                          .end = sized ? symbol.st_value + symbol.st_size : section.end(),
+                          .name = name,
+                          .local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
+                          .sized = sized};
+    if (type == STT_GNU_IFUNC) {
+      indirect.push_back({found, section.end()});
+    } else {
+      symbols.push_back(found);
+    }
+  }
+}
+
+// Where the resolver has a name of its own, the IFUNC's is only a label, which ranks after that.
+void AddIndirectSymbols(const std::vector<IndirectSymbol>& indirect, std::vector<Symbol>& symbols) {
+  if (indirect.empty()) return;
+  absl::flat_hash_map<uint64_t, bool> is_named;
+  for (const IndirectSymbol& each : indirect) is_named[each.symbol.start] = false;
+  for (const Symbol& symbol : symbols) {
+    const auto resolver = is_named.find(symbol.start);
+    if (resolver != is_named.end() && symbol.sized) resolver->second = true;
+  }
+  for (const auto& [symbol, section_end] : indirect) {
+    symbols.push_back(symbol);
+    if (!is_named[symbol.start]) continue;
+    symbols.back().sized = false;
+    symbols.back().end = section_end;
   }
 }
 
@@ -33,13 +64,16 @@ void AddCodeSymbols(const ElfFile& elf, const ElfSection& table, std::vector<Sym
 
 std::vector<Symbol> ReadCodeSymbols(std::initializer_list<const ElfFile*> files) {
   std::vector<Symbol> symbols;
+  std::vector<IndirectSymbol> indirect;
   for (const ElfFile* elf : files) {
     if (elf == nullptr) continue;
     for (const ElfSection& section : elf->sections()) {
       const uint32_t type = section.header.sh_type;
-      if (type == SHT_SYMTAB || type == SHT_DYNSYM) AddCodeSymbols(*elf, section, symbols);
+      if (type == SHT_SYMTAB || type == SHT_DYNSYM)
+        AddCodeSymbols(*elf, section, symbols, indirect);
     }
   }
+  AddIndirectSymbols(indirect, symbols);
   return symbols;
 }
 
@@ -85,6 +119,7 @@ const Symbol* SymbolTable::Find(uint64_t address) const {
 const Symbol* SymbolTable::FindLabel(uint64_t address) const {
   const Symbol* label = SymbolAtOrBefore(labels_, address);
   if (label == nullptr || address >= label->end) return nullptr;
+  if (address == label->start) return label;
   const Symbol* sized = SymbolAtOrBefore(sized_, address);
   return sized != nullptr && sized->end > label->start ? nullptr : label;
 }

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "base/files.h"
+#include "binary/plt.h"
 #include "disasm/instruction.h"
 #include "patch/reasons.h"
 #include "support/scratch.h"
@@ -100,6 +101,38 @@ TEST(PatchPlanner, FindsAndHooksTheSystemCallsOfAStrippedStaticProgram) {
   PatchRequest request = RequestAll(*planner);
   for (const uint64_t address : found) request.hooks.push_back({address, HookKind::kSystemCall});
   EXPECT_EQ(planner->Plan(request)->refused_hooks().size(), 0U);
+}
+
+TEST(PatchPlanner, LeavesOutTheOptionalImportsOfStartUpCode) {
+  const Scratch scratch;
+  const std::string source = scratch.Write("main.c", "int main(void) { return 0; }");
+  for (const char* flags : {"-fpie -pie", "-fno-pie -no-pie", "-fPIC -shared"}) {
+    Shell(fmt::format("gcc -O2 {1} {0} -o {0}.out", source, flags));
+    const auto planner = OpenPlanner(source + ".out").value();
+    const auto plan = planner->Plan(RequestAll(*planner, /*imports=*/true));
+    for (const Refusal& refusal : plan->refused_import_calls()) {
+      ADD_FAILURE() << flags << ": " << planner->imports()[refusal.index];
+    }
+  }
+}
+
+TEST(PatchPlanner, NamesAResolverAsItselfAndItsPltStubAsTheIfunc) {
+  const Scratch scratch;
+  const std::string source = scratch.Write("ifunc.c", R"(
+    static int variant(void) { return 1; }
+    static void* the_resolver(void) { return variant; }
+    static int chosen(void) __attribute__((ifunc("the_resolver")));
+    int use(void) { return chosen(); })");
+  const std::string path = source + ".so";
+  Shell(fmt::format("gcc -shared -fPIC -nostdlib -fcf-protection=none {} -o {}", source, path));
+  const auto planner = OpenPlanner(path).value();
+  const ModuleFunction& resolver = planner->functions()[FunctionNamed(*planner, "the_resolver")];
+  EXPECT_THAT(resolver.symbols, ::testing::ElementsAre("the_resolver", "chosen"));
+
+  const auto elf = ElfFile::Open(OpenFile::Adopt(OpenRegularFile(path)));
+  const SymbolTable symbols({elf.get()});
+  EXPECT_EQ(symbols.Find(resolver.address)->name, "the_resolver");
+  EXPECT_EQ(PltStubs(*elf, symbols).Find(elf->FindSection(".plt")->end() - 1)->target, "chosen");
 }
 
 TEST(PatchPlanner, SurvivesDamagedFiles) {
