@@ -8,14 +8,6 @@
 namespace weft {
 namespace {
 
-Options::Handler AddPatternTo(std::vector<Pattern>& patterns) {
-  return [&patterns](std::string_view text) {
-    WEFT_ASSIGN(Pattern pattern, Pattern::Parse(text));
-    patterns.push_back(std::move(pattern));
-    return Ok();
-  };
-}
-
 bool Allows(const std::vector<int>& wanted, int id) {
   return wanted.empty() || std::ranges::find(wanted, id) != wanted.end();
 }

@@ -63,6 +63,14 @@ Result<Pattern> Pattern::Parse(std::string_view text) {
   return pattern;
 }
 
+std::function<Status(std::string_view)> AddPatternTo(std::vector<Pattern>& patterns) {
+  return [&patterns](std::string_view text) {
+    WEFT_ASSIGN(Pattern pattern, Pattern::Parse(text));
+    patterns.push_back(std::move(pattern));
+    return Ok();
+  };
+}
+
 bool Pattern::InLibrary(std::string_view module_path) const {
   if (library_.empty()) return true;
   const std::string_view name =

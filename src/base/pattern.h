@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -58,5 +59,8 @@ class Pattern {
   std::string required_word_;
   std::shared_ptr<const re2::RE2> regex_;
 };
+
+// The handler of an option that takes a pattern, and can repeat.
+std::function<Status(std::string_view)> AddPatternTo(std::vector<Pattern>& patterns);
 
 }  // namespace weft

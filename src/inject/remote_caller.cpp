@@ -73,11 +73,12 @@ Result<uint64_t> RemoteCaller::Call(std::string_view name, const SystemCall& cal
   if (!IsAllowed(call)) {
     return Failure("its seccomp filter forbids {}, which weft needs; allow that call", name);
   }
-  std::optional<ThreadRegisters> after;
   if (!tracee_.SetRegisters(EnterDetour(original_, detour_, call)) || !tracee_.RunToSystemCall() ||
-      !tracee_.RunToSystemCall() || !(after = tracee_.Registers())) {
+      !tracee_.RunToSystemCall()) {
     return Lost();
   }
+  const std::optional<ThreadRegisters> after = tracee_.Registers();
+  if (!after) return Lost();
   const int64_t result = ResultOf(*after);
   if (result >= 0 || result <= -4096) return result;
   return Failure("{} fails in it: {}; check its limits and its sandbox", name,

@@ -98,8 +98,8 @@ bool Tracee::RunToSystemCall() {
 
 Tracee::Exec Tracee::RunThroughExec(const std::function<bool(const SystemCall&)>& may_follow) {
   for (int stops = 0; stops < kMostStopsBeforeExec; ++stops) {
-    std::optional<ThreadRegisters> registers;
-    if (!RunToSystemCall() || !(registers = Registers())) return Exec::kLost;
+    std::optional<ThreadRegisters> registers = RunToSystemCall() ? Registers() : std::nullopt;
+    if (!registers) return Exec::kLost;
     const SystemCall call = SystemCallOf(*registers);
     if (call.number != SYS_execve && call.number != SYS_execveat) continue;
     if (!may_follow(call)) return Exec::kDeclined;

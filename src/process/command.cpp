@@ -118,6 +118,7 @@ void DropInheritedDescriptors(int kept) {
     if (fd > STDERR_FILENO && fd != kept) close(fd);
   }
   const UniqueFd null(open("/dev/null", O_RDWR | O_CLOEXEC));
+  if (null.get() < 0) return;
   dup2(null.get(), STDIN_FILENO);
   dup2(null.get(), STDOUT_FILENO);
 }

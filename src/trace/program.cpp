@@ -113,10 +113,12 @@ bool Program::Begin(uint32_t ring, RingState state) {
     processes_[ids.pid] = process = std::make_shared<TracedProcess>(TracedProcess{description_});
     process->description.pid = ids.pid;
   }
-  streams_[ring] = {std::make_unique<ThreadStream>(
-                        context_, header, area_->shape().ring_size,
-                        std::make_shared<TracedThread>(TracedThread{process, ids.tid})),
-                    found.has_value()};
+  Stream& stream = streams_[ring];
+  stream.events = std::make_unique<ThreadStream>(
+      context_, header, area_->shape().ring_size,
+      std::make_shared<TracedThread>(TracedThread{process, ids.tid}));
+  stream.can_be_found = found.has_value();
+  stream.was_idle = false;
   return found || identity.tid == 0;
 }
 

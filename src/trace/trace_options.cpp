@@ -7,14 +7,6 @@
 namespace weft {
 namespace {
 
-Options::Handler AddsPatternTo(std::vector<Pattern>& patterns) {
-  return [&patterns](std::string_view text) {
-    WEFT_ASSIGN(Pattern pattern, Pattern::Parse(text));
-    patterns.push_back(std::move(pattern));
-    return Ok();
-  };
-}
-
 Result<uint64_t> ParseRingSize(std::string_view text) {
   WEFT_ASSIGN(const uint64_t size, ParseSize(text));
   if (size < 16 << 10 || size > 256 << 20) {
@@ -35,12 +27,12 @@ void TraceOptions::Declare(Options& options) {
   options.Heading("Call tracing");
   options.AddWithOptionalValue(
       "--calls", "PATTERN", "trace every call of the executable's functions, or of PATTERN[@LIB]",
-      AddsPatternTo(calls), whole_executable);
+      AddPatternTo(calls), whole_executable);
   options.Flag("--libcalls", "trace the executable's calls into libraries", libcalls);
-  options.Add("--skip", "PATTERN", "leave these functions untraced", AddsPatternTo(skip));
+  options.Add("--skip", "PATTERN", "leave these functions untraced", AddPatternTo(skip));
   options.Flag("--pending", "let a pattern wait for a module that is loaded later", pending);
   options.Add("--within", "PATTERN", "keep only these functions and what they call",
-              AddsPatternTo(within));
+              AddPatternTo(within));
   options.Parsed("--min-time", "D", "keep only calls that take this long", min_time_ns,
                  ParseDuration);
   options.Parsed("--depth", "N", "keep only the outer N levels of calls", depth,

@@ -115,7 +115,7 @@ TEST(Pairing, AnyEventsGiveStepsThatNestAndEndEachCallOnce) {
       const CallEvent event{time_ns, static_cast<uint32_t>(random() % 12),
                             static_cast<uint32_t>((random() % 4 << (14 + seed % 17)) +
                                                   random() % 4 * 4096 + random() % 9 / 4)};
-      entries += event.edge() == CallEdge::kEnter || event.edge() == CallEdge::kEnterUntimed;
+      if (event.edge() == CallEdge::kEnter || event.edge() == CallEdge::kEnterUntimed) ++entries;
       pairer.Add({&event, 1}, check);
     }
     pairer.Finish(Ending::kRunning, 1000, check);

@@ -35,7 +35,8 @@ std::string_view DetourCode() {
          "\xc2\x80\x00"sv;                   // ret $kRedZone
 }
 
-DetourFrame MakeDetourFrame(const ThreadRegisters& r) {
+DetourFrame MakeDetourFrame(const ThreadRegisters& original) {
+  const ThreadRegisters& r = original;
   ByteWriter frame;
   frame.Fixed(std::array<uint64_t, kDetourFrameWords>{r.rax, r.rdi, r.rsi, r.rdx, r.rcx, r.r8, r.r9,
                                                       r.r10, r.r11, r.rip});

@@ -131,8 +131,8 @@ std::optional<uint64_t> Rewrite::MakeIslandUnderCall(uint64_t hop, const FrameSh
   constexpr uint64_t kReach = 160;  // of a hop, and then to the end of a window
   const std::vector<Node>& nodes = body_.nodes;
   uint32_t call = std::ranges::upper_bound(nodes, hop + kReach, {}, &Node::address) - nodes.begin();
-  while (call-- > 0 && nodes[call].address + kReach >= hop) {
-    const std::optional<Window> host = CallWindowForIsland(call);
+  while (call > 0 && nodes[call - 1].address + kReach >= hop) {
+    const std::optional<Window> host = CallWindowForIsland(--call);
     if (!host) continue;
     const uint64_t island = nodes[host->first].address + kHopSize;
     if (std::in_range<int8_t>(static_cast<int64_t>(island - hop - kHopSize)) &&
