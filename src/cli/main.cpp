@@ -23,7 +23,7 @@ struct Subcommand {
 };
 
 constexpr auto kSubcommands = std::to_array<Subcommand>({
-    {"record", "sample a command or a running process", RunRecord},
+    {"record", "sample a command or a running process, or trace calls", RunRecord},
     {"report", "show where the time went", RunReport},
     {"replay", "list each thread's calls, nested, with their durations", RunReplay},
     {"script", "list every event, in time order", RunScript},
@@ -35,7 +35,8 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
 
 void PrintOverview(Printer& out) {
   out.Write(
-      "Usage: weft COMMAND [OPTION...]\n\nA profiler for Linux programs as they were shipped.\n\n");
+      "Usage: weft COMMAND [OPTION...]\n\nA profiler and tracer for Linux programs as they were "
+      "shipped.\n\n");
   for (const Subcommand& command : kSubcommands)
     out.Print("  {:<8} {}\n", command.name, command.summary);
   out.Write(
