@@ -14,6 +14,7 @@ int main(void) {
 #ifdef __x86_64__
   for (int i = 0; i < kPairs; i++) __asm__ volatile("rdtsc; rdtsc" : : : "rax", "rdx");
 #endif
+  // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.*): glibc has no fprintf_s.
   fprintf(stderr, "ns_per_call %.2f\n", (now_ns() - start) / kPairs);
   return 0;
 }

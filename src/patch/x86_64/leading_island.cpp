@@ -83,7 +83,8 @@ std::optional<uint64_t> FindLastPadding(const Layout& layout, std::span<const In
     return end > 0 && !code[end - 1].FallsThrough() && limit - code[end - 1].end() >= kJumpSize;
   };
   if (skip_padding()) return code[end].address;
-  if (end < 2 || code[--end].flow != Flow::kJump) return std::nullopt;
+  if (end < 2 || code[end - 1].flow != Flow::kJump) return std::nullopt;
+  --end;
   if (code[end - 1].is_branch_mark) --end;
   initializer = code[end].address;
   if (end == 0 || !IsInitializer(layout, initializer) || !skip_padding()) return std::nullopt;
