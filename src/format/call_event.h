@@ -20,7 +20,10 @@ enum class ThreadMark : uint8_t {
   kExited = 2,    // the thread or its process ended by its own will
   kReplaced = 3,  // by exec
   kKilled = 4,    // by a crash or a signal
-  kLeftRunning = 5,
+  kLeftRunning = 5,  // weft stopped tracing it; a kJoined may follow
+  // Weft began to trace it, or began again. The entries that follow at this very time are of calls
+  // that were already open, outermost first.
+  kJoined = 6,
 };
 
 struct CallEvent {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "binary/operand.h"
 #include "runtime/site_abi.h"
 
 namespace weft {
@@ -14,14 +15,23 @@ struct Hook {
   HookKind kind{};
 };
 
+// A place that logs values.
+struct ValueSite {
+  uint64_t address = 0;    // of the instruction that it runs before
+  uint64_t semaphore = 0;  // raised while the site is patched; zero for none
+  uint32_t number = 0;     // what its events carry
+  std::vector<Operand> operands;
+};
+
 struct PatchRequest {
   std::vector<uint32_t> functions;  // indexes into Planner::functions()
   std::vector<uint32_t> imports;    // into Planner::imports(): the module's calls of these
   std::vector<Hook> hooks;
+  std::vector<ValueSite> values;
 };
 
 struct Refusal {
-  uint32_t index = 0;  // of the function, or of the import
+  uint32_t index = 0;  // of the function, the import or the value site
   std::string reason;  // one of a few fixed phrases: "it has no room for a jump"
 };
 
@@ -64,6 +74,7 @@ class PatchPlan {
   virtual const std::vector<Refusal>& refused_import_calls() const = 0;
 
   virtual const std::vector<Hook>& refused_hooks() const = 0;
+  virtual const std::vector<Refusal>& refused_values() const = 0;
 
   // The size of LinkedPatch::stubs; zero if there is nothing to change.
   virtual uint64_t stub_size() const = 0;

@@ -21,6 +21,7 @@ inline constexpr int kRecorderFailed = 125;
 struct EventCounts {
   std::optional<uint64_t> samples;
   std::optional<uint64_t> calls;
+  std::optional<uint64_t> markers;
 };
 
 // What a prepared Source is going to record.

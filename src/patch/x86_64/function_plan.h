@@ -18,6 +18,7 @@ struct PlanContents {
   std::vector<Refusal> refused_functions;
   std::vector<Refusal> refused_import_calls;
   std::vector<Hook> refused_hooks;
+  std::vector<Refusal> refused_values;
 
   void RefuseFunction(uint32_t index, std::string_view reason) {
     refused_functions.emplace_back(Refusal{.index = index}).reason = reason;

@@ -26,6 +26,7 @@ class FinishedPlan final : public PatchPlan {
     return contents_.refused_import_calls;
   }
   const std::vector<Hook>& refused_hooks() const override { return contents_.refused_hooks; }
+  const std::vector<Refusal>& refused_values() const override { return contents_.refused_values; }
   uint64_t stub_size() const override { return StubFileSize(contents_.image); }
   LinkedPatch Link(const Placement& placement) const override {
     return LinkStubImage(contents_.image, placement);

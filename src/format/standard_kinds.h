@@ -1,0 +1,58 @@
+// The kinds of event that readers know by their type, apart from samples and calls.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/event.h"
+
+namespace weft {
+
+inline constexpr std::string_view kMarkerType = "marker";
+
+// A counter's one field is its level from then on.
+enum class MarkerRole : uint8_t { kInstant, kBegin, kEnd, kCounter };
+inline constexpr std::array<std::string_view, 4> kMarkerRoleNames = {"instant", "begin", "end",
+                                                                     "counter"};
+
+// `name` is provider:name, and `place` is FILE:LINE or empty. Several kinds can have one name.
+inline EventKind MarkerKind(std::string name, MarkerRole role, std::vector<Field> fields,
+                            std::string format, std::string place) {
+  return {.type = std::string(kMarkerType),
+          .name = std::move(name),
+          .fields = std::move(fields),
+          .attributes = {{"role", std::string(kMarkerRoleNames[static_cast<size_t>(role)])},
+                         {"format", std::move(format)},
+                         {"place", std::move(place)}}};
+}
+
+inline MarkerRole RoleOf(const EventKind& marker) {
+  const auto role = marker.attributes.find("role");
+  for (size_t i = 0; role != marker.attributes.end() && i < kMarkerRoleNames.size(); ++i) {
+    if (role->second == kMarkerRoleNames[i]) return static_cast<MarkerRole>(i);
+  }
+  return MarkerRole::kInstant;
+}
+
+inline constexpr std::string_view kControlType = "control";
+
+// A change by weft ctl, in no task. `name` is start, stop, enable or disable; the last two have a
+// field, `calls` or `markers`, with the pattern.
+inline EventKind ControlKind(std::string name, std::vector<Field> fields = {}) {
+  return {.type = std::string(kControlType), .name = std::move(name), .fields = std::move(fields)};
+}
+
+inline constexpr std::string_view kPauseType = "pause";
+
+// Weft held all threads of the task's process, from the event's time on. `name` is attach, change
+// or detach.
+inline EventKind PauseKind(std::string name) {
+  return {.type = std::string(kPauseType),
+          .name = std::move(name),
+          .fields = {{.name = "duration_ns"}, {.name = "threads"}}};
+}
+
+}  // namespace weft
