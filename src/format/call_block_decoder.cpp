@@ -77,7 +77,7 @@ bool CallBlockDecoder::HasSoundMarks() const {
   return std::ranges::is_sorted(marks_, {}, &Mark::events_before) &&
          std::ranges::all_of(marks_, [&](const Mark& mark) {
            return mark.events_before <= pauses_.size() && mark.mark >= ThreadMark::kEventsLost &&
-                  mark.mark <= ThreadMark::kLeftRunning;
+                  mark.mark <= ThreadMark::kJoined;
          });
 }
 
