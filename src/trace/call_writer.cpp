@@ -31,7 +31,7 @@ TaskId CallWriter::TaskOf(const ThreadBlock& block) {
 
 FrameId CallWriter::FrameOf(uint32_t function) {
   if (const auto known = frames_.find(function); known != frames_.end()) return known->second;
-  const PlannedModule* module = plans_.OwnerOf(function);
+  const NumberedModule* module = plans_.OwnerOf(function);
   if (module == nullptr) return {};  // the program has scribbled on its ring
   const size_t index = function - module->first_function;
   if (index >= module->offsets.size()) {

@@ -31,7 +31,7 @@ class CallWriter {
   CodeContext& code_;
   const ModulePlans& plans_;
   absl::flat_hash_map<uint32_t, FrameId> frames_;
-  absl::flat_hash_map<const PlannedModule*, ModuleHandle> modules_;
+  absl::flat_hash_map<const NumberedModule*, ModuleHandle> modules_;
   ModuleId library_calls_{};
   absl::flat_hash_map<std::string, FrameId> library_call_frames_;
   uint64_t calls_ = 0;

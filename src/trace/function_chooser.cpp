@@ -83,19 +83,22 @@ FunctionChooser::FunctionChooser(const TraceOptions& options)
   for (const Pattern& pattern : options.within) rules_.push_back({pattern, Role::kWithin});
 }
 
-bool FunctionChooser::MayChoose(const Binary& library, const ElfFile& elf) const {
+bool FunctionChooser::MayChoose(const Binary& binary, bool is_executable) const {
+  if (is_executable) return true;
   std::vector<const Pattern*> names;
   for (const Rule& rule : rules_) {
-    const Fit loosest = LoosestFit(rule.pattern, library.path, false);
-    if (loosest == Fit::kLoose || rule.pattern.name().starts_with(BaseName(library.path)))
+    const Fit loosest = LoosestFit(rule.pattern, binary.path, false);
+    if (loosest == Fit::kLoose || rule.pattern.name().starts_with(BaseName(binary.path)))
       return true;
     if (loosest == Fit::kExact) names.push_back(&rule.pattern);
   }
   if (names.empty()) return false;
+  const std::unique_ptr<ElfFile> elf = binary.OpenElf();
+  if (!elf) return false;
   std::unique_ptr<ElfFile> debug;
-  if (elf.FindSection(".symtab") == nullptr) debug = library.OpenDebugFile(elf);
-  if (!debug) debug = OpenMiniDebugInfo(elf);
-  return std::ranges::any_of(ReadCodeSymbols({&elf, debug.get()}), [&](const Symbol& symbol) {
+  if (elf->FindSection(".symtab") == nullptr) debug = binary.OpenDebugFile(*elf);
+  if (!debug) debug = OpenMiniDebugInfo(*elf);
+  return std::ranges::any_of(ReadCodeSymbols({elf.get(), debug.get()}), [&](const Symbol& symbol) {
     return std::ranges::any_of(names, [&](const Pattern* pattern) {
       return FitOfSymbol(*pattern, symbol.name) == Fit::kExact;
     });
@@ -108,20 +111,29 @@ bool FunctionChooser::Names(std::string_view path, bool is_executable) const {
          });
 }
 
-Choice FunctionChooser::Choose(const ChoosableModule& module) {
+std::vector<uint32_t> FunctionChooser::Choose(const ChoosableModule& module) {
   const bool with_imports = libcalls_ && module.is_executable;
   std::vector<bool> traced(module.planner->functions().size(),
                            whole_executable_ && module.is_executable);
   if (with_imports) traced.resize(traced.size() + module.planner->imports().size(), true);
-  std::vector<bool> within(traced.size());
   for (Rule& rule : rules_) {
     for (const uint32_t index : Matches(rule.pattern, module, with_imports)) {
       rule.matched = true;
       traced[index] = rule.role != Role::kSkip;
-      if (rule.role == Role::kWithin) within[index] = true;
     }
   }
-  return {IndexesOf(traced), IndexesOf(within)};
+  return IndexesOf(traced);
+}
+
+std::vector<uint32_t> FunctionChooser::Within(const ChoosableModule& module) const {
+  std::vector<uint32_t> within;
+  for (const Rule& rule : rules_) {
+    if (rule.role != Role::kWithin) continue;
+    std::ranges::copy(Matches(rule.pattern, module, libcalls_ && module.is_executable),
+                      std::back_inserter(within));
+  }
+  std::ranges::sort(within);
+  return within;
 }
 
 Status FunctionChooser::CheckMatched(const std::vector<ChoosableModule>& modules) const {

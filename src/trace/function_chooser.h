@@ -12,12 +12,6 @@
 
 namespace weft {
 
-// Indexes count a module's functions, and then its imports.
-struct Choice {
-  std::vector<uint32_t> traced;
-  std::vector<uint32_t> within;  // sorted
-};
-
 struct ChoosableModule {
   std::string path;
   bool is_executable = false;
@@ -32,13 +26,15 @@ class FunctionChooser {
  public:
   explicit FunctionChooser(const TraceOptions& options);
 
-  // False if it can tell, without reading the library's code, that no pattern matches in it.
-  bool MayChoose(const Binary& library, const ElfFile& elf) const;
+  // False if it can tell, without reading the module's code, that no pattern matches in it.
+  bool MayChoose(const Binary& binary, bool is_executable) const;
 
   // Whether the user has plainly asked for it, as opposed to for a name wherever that may be.
   bool Names(std::string_view path, bool is_executable) const;
 
-  Choice Choose(const ChoosableModule& module);
+  // Both are sorted indexes, which count the module's functions and then its imports.
+  std::vector<uint32_t> Choose(const ChoosableModule& module);
+  std::vector<uint32_t> Within(const ChoosableModule& module) const;
 
   // Fails for a pattern that matches nothing in the modules that a program starts with, unless it
   // names a library that is not among them.

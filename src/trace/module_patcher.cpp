@@ -68,23 +68,25 @@ void ModulePatcher::PatchLoaded(uint64_t bias, uint64_t dynamic) {
 }
 
 void ModulePatcher::Patch(const PlannedModule& module, uint64_t bias, ModuleEntry entry) {
-  const Status status = module.plan ? Install(module, bias, entry) : table_.Add(entry);
+  const ModulePatch wanted = services_.plans.PatchOf(module);
+  const Status status = wanted.plan ? Install(module, wanted, bias, entry) : table_.Add(entry);
   if (status.ok() || !IsRunning(tid_)) return;
   services_.outbox.Put(UnpatchedModuleGap(module.binary->path, status));
   // Its code is about to run, so it must not be tried again.
   if (!table_.Lists(entry.key)) table_.Add(entry).IgnoreError();
 }
 
-Status ModulePatcher::Install(const PlannedModule& module, uint64_t bias, ModuleEntry entry) {
+Status ModulePatcher::Install(const PlannedModule& module, const ModulePatch& wanted, uint64_t bias,
+                              ModuleEntry entry) {
   const AddressRange extent{bias + module.layout.extent.start, bias + module.layout.extent.end};
   const uint64_t page_mask = getpagesize() - 1;
-  entry.stub_size = (module.plan->stub_size() + page_mask) & ~page_mask;
+  entry.stub_size = (wanted.plan->stub_size() + page_mask) & ~page_mask;
   WEFT_ASSIGN(entry.stub_start, MapStubsNear(extent, entry.stub_size));
-  LinkedPatch patch = module.plan->Link({.bias = bias,
+  LinkedPatch patch = wanted.plan->Link({.bias = bias,
                                          .stub_address = entry.stub_start,
                                          .event_entry = runtime_.base + runtime_.image->event_entry,
                                          .hook_entry = runtime_.base + runtime_.image->hook_entry,
-                                         .first_function = std::max(module.first_function, 1U)});
+                                         .first_function = wanted.first_function});
   entry.eh_frame_hdr = patch.eh_frame_hdr;
   WEFT_TRY(memory_.Write(entry.stub_start, patch.stubs));
   WEFT_TRY(table_.Add(entry));

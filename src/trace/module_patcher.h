@@ -46,7 +46,8 @@ class ModulePatcher {
  private:
   void PatchLoaded(uint64_t bias, uint64_t dynamic);
   void Patch(const PlannedModule& module, uint64_t bias, ModuleEntry entry);
-  Status Install(const PlannedModule& module, uint64_t bias, ModuleEntry entry);
+  Status Install(const PlannedModule& module, const ModulePatch& wanted, uint64_t bias,
+                 ModuleEntry entry);
   Result<uint64_t> MapStubsNear(AddressRange module, uint64_t size);
 
   PatchServices services_;

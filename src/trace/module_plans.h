@@ -1,4 +1,4 @@
-// Plans each module once, however many processes load it, and numbers its functions.
+// What each module's patch should be now, however many processes load it.
 #pragma once
 
 #include <atomic>
@@ -10,28 +10,19 @@
 #include <string>
 #include <vector>
 
-#include "binary/binary.h"
-#include "patch/patch_plan.h"
 #include "process/procfs.h"
 #include "trace/function_chooser.h"
-#include "trace/module_layout.h"
+#include "trace/function_numbers.h"
+#include "trace/module_planner.h"
 #include "trace/outbox.h"
 
 namespace weft {
 
-struct PlannedModule {
-  std::shared_ptr<const Binary> binary;
-  bool is_executable = false;
-  ModuleLayout layout;
-  LoaderSymbols loader;                   // only those that are hooked
-  Status refusal;                         // of the whole module
+struct ModulePatch {
   std::shared_ptr<const PatchPlan> plan;  // null if nothing is to change
+  uint32_t first_function = 1;            // for its Placement
 
-  // These are by a function's number less the first. The imports follow the functions.
-  uint32_t first_function = 0;
-  std::vector<uint64_t> offsets;     // of the functions alone
-  std::vector<std::string> symbols;  // empty for those that have none, or are not traced
-  std::vector<uint32_t> within;
+  bool operator==(const ModulePatch&) const = default;
 };
 
 // For any thread. What it cannot patch goes to the outbox as gaps.
@@ -40,15 +31,20 @@ class ModulePlans {
   ModulePlans(const TraceOptions& options, std::vector<std::string> debug_directories,
               Outbox& outbox);
 
-  enum class Role : uint8_t { kExecutable, kLoader, kLibrary };
+  using Role = ModuleRole;
 
   // The result lives as long as this object.
   Result<const PlannedModule*> Plan(int tid, const CodeMapping& mapping, Role role);
 
-  // Null for a number that no function has.
-  const PlannedModule* OwnerOf(uint32_t function) const;
-  bool IsWithin(uint32_t function) const;
-  bool IsLibraryCall(uint32_t function) const;
+  // For the present choice. The result is the same for as long as that module's choice is.
+  ModulePatch PatchOf(const PlannedModule& module);
+
+  // While it is stopped, each patch is of hooks alone.
+  void SetStopped(bool stopped) { stopped_ = stopped; }
+
+  const NumberedModule* OwnerOf(uint32_t function) const { return numbers_.OwnerOf(function); }
+  bool IsWithin(uint32_t function) const { return numbers_.IsWithin(function); }
+  bool IsLibraryCall(uint32_t function) const { return numbers_.IsLibraryCall(function); }
 
   // Whether any module so far lets unwinders be told of the stubs.
   bool HooksUnwinder() const { return hooks_unwinder_; }
@@ -61,20 +57,30 @@ class ModulePlans {
   void NoteUntracedModules();
 
  private:
-  void Fill(PlannedModule& module, const ElfFile& elf, Role role);
-  PatchRequest ChooseFunctions(PlannedModule& module, Planner& planner);
+  struct Entry {
+    std::unique_ptr<ModulePlanner> planner;
+    ModuleChoice choice;
+    uint32_t first_function = 0;  // until a function of its is chosen
+    bool told_untraced = false;
+  };
+
+  ModuleChoice Choose(ModulePlanner& planner, FunctionChooser& calls);
+  void Assign(Entry& entry, ModuleChoice choice);
+  std::shared_ptr<const PatchPlan> PlanOrGiveUp(Entry& entry, const ModuleChoice& choice);
 
   std::vector<std::string> debug_directories_;
   Outbox& outbox_;
+  FunctionNumbers numbers_;
   std::atomic<bool> hooks_unwinder_ = false;
+  std::atomic<bool> stopped_ = false;
 
   std::mutex planning_;  // guards these, and comes before the other
-  FunctionChooser chooser_;
-  std::map<std::pair<OpenFile::Identity, Role>, std::unique_ptr<PlannedModule>> modules_;
-  uint32_t next_function_ = 1;
+  FunctionChooser calls_;
+  std::vector<Entry> entries_;  // in order of first sight, which decides their numbers
+  std::map<std::pair<OpenFile::Identity, Role>, size_t> by_file_;
+  std::map<const PlannedModule*, size_t> by_module_;
 
-  mutable std::mutex results_;  // never held for long
-  std::map<uint32_t, const PlannedModule*> by_first_function_;
+  std::mutex results_;  // never held for long
   std::set<std::string> untraced_;
 };
 

@@ -2,31 +2,13 @@
 
 #include <algorithm>
 
-#include "base/cpp_names.h"
 #include "base/text.h"
-#include "binary/demangle.h"
-#include "trace/function_chooser.h"
 
 namespace weft {
 namespace {
 
-constexpr size_t kMostNamed = 3;
 constexpr std::string_view kTraceLess =
     "trace less, as with --skip for the most called functions, or give weft a CPU of its own";
-
-template <typename NameOf>
-std::string NameSome(const std::vector<Refusal>& refusals, NameOf name_of) {
-  std::vector<std::string> names;
-  for (const Refusal& refusal : refusals) {
-    std::string name =
-        fmt::format("{} ({})", WithoutParameters(name_of(refusal.index)), refusal.reason);
-    if (std::ranges::find(names, name) != names.end()) continue;
-    const bool enough = names.size() == kMostNamed;
-    names.push_back(enough ? "and others" : std::move(name));
-    if (enough) break;
-  }
-  return fmt::format("{}", fmt::join(names, ", "));
-}
 
 Gap Explained(const char* kind, std::string_view what, const Status& why) {
   const auto [cause, remedy] = CauseAndRemedy(Message(why));
@@ -34,29 +16,6 @@ Gap Explained(const char* kind, std::string_view what, const Status& why) {
 }
 
 }  // namespace
-
-std::vector<Gap> RefusalGaps(const std::string& path, Planner& planner, const PatchPlan& plan) {
-  std::vector<Gap> gaps;
-  if (const std::vector<Refusal>& refused = plan.refused_functions(); !refused.empty()) {
-    const auto name_of = [&](uint32_t i) { return FunctionNameOf(planner.functions()[i], path); };
-    gaps.push_back({gap_kind::kRefusedFunctions, refused.size(),
-                    fmt::format("functions in {} that cannot be patched safely: {}", path,
-                                NameSome(refused, name_of)),
-                    "their time counts as their callers' own. weft list functions -x FILE gives "
-                    "each reason, and --sample sees them"});
-  }
-  if (const std::vector<Refusal>& refused = plan.refused_import_calls(); !refused.empty()) {
-    const auto name_of = [&](uint32_t i) { return Demangle(planner.imports()[i]).name; };
-    gaps.push_back({gap_kind::kRefusedFunctions, refused.size(),
-                    fmt::format("places in {} whose library call cannot be patched safely: {}",
-                                path, NameSome(refused, name_of)),
-                    "trace the library's own function instead, with --calls=NAME"});
-  }
-  if (!plan.refused_hooks().empty()) {
-    gaps.push_back(UnhookedModuleGap(path, plan.refused_hooks().size()));
-  }
-  return gaps;
-}
 
 Gap UnhookedModuleGap(std::string_view path, uint64_t places) {
   return {gap_kind::kUnfollowedTasks, places,

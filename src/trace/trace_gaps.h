@@ -9,12 +9,9 @@
 
 #include "base/status.h"
 #include "format/gap.h"
-#include "patch/planner.h"
 #include "runtime/shared_area.h"
 
 namespace weft {
-
-std::vector<Gap> RefusalGaps(const std::string& path, Planner& planner, const PatchPlan& plan);
 
 // The message of `why` is a cause, and then a remedy after a semicolon.
 Gap UnpatchedModuleGap(std::string_view path, const Status& why);

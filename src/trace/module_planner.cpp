@@ -1,0 +1,119 @@
+#include "trace/module_planner.h"
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "inject/cpu.h"
+#include "trace/trace_gaps.h"
+
+namespace weft {
+namespace {
+
+constexpr size_t kPlansRemembered = 4;
+
+// These hold syscall(2), and may hold the unwinder's way into the loader.
+bool IsCLibrary(std::string_view path) {
+  const std::string_view name = BaseName(path);
+  return std::ranges::any_of(std::array{"libc.so", "libc-2", "libpthread-2"},
+                             [&](const char* start) { return name.starts_with(start); });
+}
+
+}  // namespace
+
+ModulePlanner::ModulePlanner(std::shared_ptr<const Binary> binary, const ElfFile& elf,
+                             ModuleRole role, Outbox& outbox)
+    : module_{.binary = std::move(binary),
+              .is_executable = role == ModuleRole::kExecutable,
+              .layout = ModuleLayout(elf)},
+      outbox_(outbox),
+      refusals_(module_.binary->path) {
+  try {
+    Examine(elf, role);
+  } catch (const std::exception& error) {
+    module_.refusal = PlanningFailed(error);
+  }
+  if (module_.refusal.ok()) return;
+  module_.loader = {};
+  hooks_only_.emplace();
+  if (needs_hooks_ && !module_.is_executable) outbox_.Put(UnhookedModuleGap(module_.binary->path));
+}
+
+void ModulePlanner::Examine(const ElfFile& elf, ModuleRole role) {
+  const bool is_system = role == ModuleRole::kLoader || IsCLibrary(module_.binary->path) ||
+                         (module_.is_executable && !elf.has_interpreter());
+  needs_hooks_ = is_system || module_.is_executable ||
+                 Planner::SeemsToMakeSystemCalls(elf, HookedSystemCalls());
+  Result<std::unique_ptr<Planner>> opened = Planner::Open(module_.binary);
+  module_.refusal = opened.status();
+  if (!opened.ok()) return;
+  planner_ = *std::move(opened);
+  if (is_system) module_.loader = LoaderSymbols(elf);
+  if (module_.loader.changed == 0 && module_.loader.find_object == 0) return;
+  for (const Hook& hook : Recall({}).plan->refused_hooks()) {
+    if (hook.kind == HookKind::kLoaderChanged) module_.loader.changed = 0;
+    if (hook.kind == HookKind::kFindObject) module_.loader.find_object = 0;
+  }
+}
+
+Planner* ModulePlanner::planner() {
+  if (!module_.refusal.ok()) return nullptr;
+  if (!planner_) planner_ = Planner::Open(module_.binary).value_or(nullptr);
+  return planner_.get();
+}
+
+std::shared_ptr<const PatchPlan> ModulePlanner::PlanFor(const ModuleChoice& choice) {
+  const std::shared_ptr<const PatchPlan>& plan = Recall(choice).plan;
+  return plan && plan->stub_size() != 0 ? plan : nullptr;
+}
+
+const ModulePlanner::Remembered& ModulePlanner::Recall(const ModuleChoice& choice) {
+  if (choice == ModuleChoice{}) {
+    if (!hooks_only_) hooks_only_ = needs_hooks_ ? Make(choice) : Remembered{};
+    return *hooks_only_;
+  }
+  if (const auto known = std::ranges::find(recent_, choice, &Remembered::choice);
+      known != recent_.end()) {
+    recent_.splice(recent_.begin(), recent_, known);
+  } else {
+    recent_.push_front(Make(choice));
+    if (recent_.size() > kPlansRemembered) recent_.pop_back();
+  }
+  return recent_.front();
+}
+
+ModulePlanner::Remembered ModulePlanner::Make(const ModuleChoice& choice) {
+  Remembered made{choice};
+  Planner* code = planner();
+  if (code == nullptr) {
+    if (module_.refusal.ok()) throw std::runtime_error("its file has changed");
+    return made;
+  }
+  PatchRequest request;
+  for (const uint32_t index : choice.functions) {
+    const auto count = static_cast<uint32_t>(code->functions().size());
+    if (index < count) {
+      request.functions.push_back(index);
+    } else {
+      request.imports.push_back(index - count);
+    }
+  }
+  if (needs_hooks_ || !choice.functions.empty()) request.hooks = Hooks(*code);
+  if (choice.functions.empty() && request.hooks.empty() && request.values.empty()) return made;
+  made.plan = code->Plan(request);
+  for (const Gap& gap : refusals_.NewGaps(*code, *made.plan)) outbox_.Put(gap);
+  return made;
+}
+
+const std::vector<Hook>& ModulePlanner::Hooks(Planner& planner) {
+  if (hooks_) return *hooks_;
+  std::vector<Hook> hooks = planner.FindClones();
+  for (const uint64_t address : planner.FindSystemCalls(HookedSystemCalls())) {
+    hooks.push_back({address, HookKind::kSystemCall});
+  }
+  const LoaderSymbols& loader = module_.loader;
+  if (loader.changed != 0) hooks.push_back({loader.changed, HookKind::kLoaderChanged});
+  if (loader.find_object != 0) hooks.push_back({loader.find_object, HookKind::kFindObject});
+  return hooks_.emplace(std::move(hooks));
+}
+
+}  // namespace weft

@@ -1,0 +1,80 @@
+// Plans one module for whatever is chosen in it, and remembers the last few plans.
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "binary/binary.h"
+#include "patch/planner.h"
+#include "trace/module_layout.h"
+#include "trace/outbox.h"
+#include "trace/refusal_log.h"
+
+namespace weft {
+
+enum class ModuleRole : uint8_t { kExecutable, kLoader, kLibrary };
+
+// What holds for a module whatever is chosen.
+struct PlannedModule {
+  std::shared_ptr<const Binary> binary;
+  bool is_executable = false;
+  ModuleLayout layout;
+  LoaderSymbols loader;  // only those that are hooked
+  Status refusal;        // of the whole module
+};
+
+// Both are sorted. With neither, a module gets only the hooks that it needs.
+struct ModuleChoice {
+  std::vector<uint32_t> functions;  // the imports follow the functions
+  std::vector<uint32_t> markers;    // indexes of its sites
+
+  bool operator==(const ModuleChoice&) const = default;
+};
+
+// For one thread at a time, but any may read module(). What it cannot patch goes to the outbox.
+class ModulePlanner {
+ public:
+  ModulePlanner(std::shared_ptr<const Binary> binary, const ElfFile& elf, ModuleRole role,
+                Outbox& outbox);
+
+  const PlannedModule& module() const { return module_; }
+
+  // Null if the module is refused. It lasts until Rest.
+  Planner* planner();
+
+  // Null if nothing is to change.
+  std::shared_ptr<const PatchPlan> PlanFor(const ModuleChoice& choice);
+
+  // Frees what it has learnt of the code, which is large and can be learnt again.
+  void Rest() { planner_.reset(); }
+
+ private:
+  struct Remembered {
+    ModuleChoice choice;
+    std::shared_ptr<const PatchPlan> plan;  // null if there was nothing to ask for
+  };
+
+  void Examine(const ElfFile& elf, ModuleRole role);
+  const Remembered& Recall(const ModuleChoice& choice);
+  Remembered Make(const ModuleChoice& choice);
+  const std::vector<Hook>& Hooks(Planner& planner);
+
+  PlannedModule module_;
+  Outbox& outbox_;
+  RefusalLog refusals_;
+  bool needs_hooks_ = false;
+  std::unique_ptr<Planner> planner_;
+  std::optional<std::vector<Hook>> hooks_;
+  std::optional<Remembered> hooks_only_;
+  std::list<Remembered> recent_;  // the latest first
+};
+
+// One odd or enormous module must not end the recording of all the others.
+inline Status PlanningFailed(const std::exception& error) {
+  return Failure("planning it failed ({}); use --sample on it", error.what());
+}
+
+}  // namespace weft
