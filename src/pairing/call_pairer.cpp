@@ -147,6 +147,7 @@ void CallPairer::ApplyMark(ThreadMark mark, uint64_t time_ns) {
     case ThreadMark::kReplaced: return EndAll(Ending::kReplaced, time_ns);
     case ThreadMark::kKilled: return EndAll(Ending::kKilled, time_ns);
     case ThreadMark::kLeftRunning: return EndAll(Ending::kRunning, time_ns);
+    case ThreadMark::kJoined: return EndAll(Ending::kRunning, time_ns);
   }
 }
 
