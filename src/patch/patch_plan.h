@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -56,7 +57,7 @@ struct CodeWrite {
 struct LinkedPatch {
   // An ELF file, to be mapped whole at the stub address, for reading and executing. Its addresses
   // equal its offsets, and its .eh_frame section makes each stub a signal frame whose caller is
-  // the original instruction.
+  // the original instruction. It ends with a PatchLedger.
   std::string stubs;
   uint64_t eh_frame_hdr = 0;      // in the process
   std::vector<CodeWrite> writes;  // sorted and disjoint
@@ -78,6 +79,12 @@ class PatchPlan {
 
   // The size of LinkedPatch::stubs; zero if there is nothing to change.
   virtual uint64_t stub_size() const = 0;
+
+  // The same for plans whose stubs can stand in for each other under a running thread.
+  virtual uint64_t fingerprint() const = 0;
+
+  // The traced function whose entry a thread at this address has logged, and not yet its exit.
+  virtual std::optional<uint32_t> OpenFunctionAt(uint64_t address) const = 0;
 
   // Quick: it decodes nothing.
   virtual LinkedPatch Link(const Placement& placement) const = 0;

@@ -32,11 +32,12 @@ struct FileLayout {
         index(frames + image.frames.size() + sizeof(uint32_t)),  // after an entry of length zero
         names(index + sizeof(IndexHeader) + 2 * sizeof(uint32_t) * image.unwind_entries.size()),
         sections(Aligned(names + kSectionNames.size())),
-        size(sections + kSectionCount * sizeof(Elf64_Shdr)) {}
+        ledger(sections + kSectionCount * sizeof(Elf64_Shdr)),
+        size(ledger + LedgerSize(image)) {}
 
   static uint64_t Aligned(uint64_t offset) { return (offset + 7) & ~uint64_t{7}; }
 
-  uint64_t frames, index, names, sections, size;
+  uint64_t frames, index, names, sections, ledger, size;
 };
 
 template <typename T>
@@ -116,6 +117,10 @@ void AppendShifted(const std::vector<uint32_t>& more, uint32_t shift,
   for (const uint32_t offset : more) offsets.push_back(offset + shift);
 }
 
+void AppendShifted(const std::vector<StandIn>& more, uint32_t shift, std::vector<StandIn>& pairs) {
+  for (const auto& [original, patched] : more) pairs.push_back({original, patched + shift});
+}
+
 }  // namespace
 
 void AppendStubImage(const StubImage& more, StubImage& image) {
@@ -128,6 +133,11 @@ void AppendStubImage(const StubImage& more, StubImage& image) {
   AppendShifted(more.code_addresses, shift, image.code_addresses);
   AppendShifted(more.entry_distances, shift, image.entry_distances);
   AppendShifted(more.site_ids, shift, image.site_ids);
+  AppendShifted(more.exits, shift, image.exits);
+  AppendShifted(more.closed, shift, image.closed);
+  AppendShifted(more.system_calls, shift, image.system_calls);
+  AppendShifted(more.detours, 0, image.detours);
+  image.semaphores.insert(image.semaphores.end(), more.semaphores.begin(), more.semaphores.end());
 
   const uint32_t frame_shift = image.frames.size();
   image.frames += more.frames;
@@ -152,6 +162,22 @@ uint64_t StubFileSize(const StubImage& image) {
   return image.writes.empty() ? 0 : FileLayout(image).size;
 }
 
+uint64_t StubFingerprint(const StubImage& image) {
+  uint64_t fingerprint = 0;
+  for (const std::string* part : {&image.code, &image.frames, &image.before, &image.after}) {
+    fingerprint = (fingerprint * 31) + std::hash<std::string>()(*part);
+  }
+  return fingerprint;
+}
+
+std::string LinkWrite(const StubImage& image, const StubImage::Write& write, uint64_t to_module) {
+  std::string bytes = image.after.substr(write.offset, write.size);
+  if (write.distance_end != 0) {
+    AddTo<uint32_t>(bytes, write.distance_end - sizeof(uint32_t), -to_module);
+  }
+  return bytes;
+}
+
 LinkedPatch LinkStubImage(const StubImage& image, const Placement& placement) {
   if (image.writes.empty()) return {};
   const FileLayout at(image);
@@ -169,15 +195,13 @@ LinkedPatch LinkStubImage(const StubImage& image, const Placement& placement) {
     AddTo<uint32_t>(file, offset, placement.first_function << kSiteEdgeBits);
   }
   StoreUnwindTables(image, at, placement.bias, file);
+  LinkLedger(image, to_module).copy(&file[at.ledger], at.size - at.ledger);
 
   linked.writes.reserve(image.writes.size());
   for (const StubImage::Write& write : image.writes) {
-    CodeWrite& placed = linked.writes.emplace_back(
-        CodeWrite{write.address + placement.bias, image.before.substr(write.offset, write.size),
-                  image.after.substr(write.offset, write.size)});
-    if (write.distance_end != 0) {
-      AddTo<uint32_t>(placed.after, write.distance_end - sizeof(uint32_t), -to_module);
-    }
+    linked.writes.push_back({write.address + placement.bias,
+                             image.before.substr(write.offset, write.size),
+                             LinkWrite(image, write, to_module)});
   }
   return linked;
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "patch/patch_ledger.h"
 #include "patch/patch_plan.h"
 
 namespace weft::patch {
@@ -43,11 +44,22 @@ struct StubImage {
   std::vector<Write> writes;
   std::string before;
   std::string after;
+
+  // As in PatchLedger.
+  std::vector<StandIn> closed;
+  std::vector<StandIn> system_calls;
+  std::vector<StandIn> detours;
+  std::vector<uint32_t> exits;
+  std::vector<uint64_t> semaphores;
 };
 
 void AppendStubImage(const StubImage& more, StubImage& image);
 
 uint64_t StubFileSize(const StubImage& image);
+uint64_t StubFingerprint(const StubImage& image);
+
+// The bytes that it writes, once the module lies this far from the stubs.
+std::string LinkWrite(const StubImage& image, const StubImage::Write& write, uint64_t to_module);
 LinkedPatch LinkStubImage(const StubImage& image, const Placement& placement);
 
 }  // namespace weft::patch

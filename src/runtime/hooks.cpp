@@ -74,6 +74,11 @@ void BeforeClone3(uint64_t arguments) {
   if (IsReadable(arguments)) BeforeClone(*At<const uint64_t>(arguments));
 }
 
+// The recorder learns how calls end from a ring.
+void BeforeEnding() {
+  if (Settings().was_attached != 0 && OwnRing() == nullptr) ClaimRing();
+}
+
 void BeforeSystemCall(const SavedRegisters& registers) {
   const auto [first, second, third] = registers.arguments();
   const auto option = static_cast<uint32_t>(first);
@@ -81,10 +86,17 @@ void BeforeSystemCall(const SavedRegisters& registers) {
     case SYS_vfork: BeforeClone(CLONE_VM); break;
     case SYS_clone: BeforeClone(first); break;
     case SYS_clone3: BeforeClone3(first); break;
-    case SYS_exit: BeforeThreadExit(); break;
-    case SYS_exit_group: BeforeProcessExit(); break;
+    case SYS_exit:
+      BeforeEnding();
+      BeforeThreadExit();
+      break;
+    case SYS_exit_group:
+      BeforeEnding();
+      BeforeProcessExit();
+      break;
     case SYS_execve:
     case SYS_execveat:
+      BeforeEnding();
       if (Ask(Request::kFollowExec) == Answer::kNone) Note(Mishap::kExecUnseen);
       break;
     case SYS_seccomp:

@@ -17,7 +17,7 @@ inline constexpr uint64_t kRuntimeCodeSize = 0x4000;
 inline constexpr uint64_t kWipedPageSize = 0x1000;
 inline constexpr uint64_t kPrivateStateOffset = kRuntimeCodeSize + kWipedPageSize;
 
-// The recorder writes these before the program's first instruction.
+// The recorder writes these while no thread runs.
 struct RuntimeSettings {
   uint8_t avoid_fast_path;  // first, for the entry code
   uint8_t switched_off;
@@ -25,6 +25,7 @@ struct RuntimeSettings {
   uint8_t sets_own_register;  // with an instruction, and not with a system call
   uint8_t uses_cycle_counter;
   uint8_t missed_a_load;  // so a module that is not listed may already be running
+  uint8_t was_attached;   // so threads may be inside traced calls, and have no ring
   int32_t recorder_pid;
   int32_t recorder_group;
   uint64_t clock_gettime;  // in the vdso, or zero
@@ -39,10 +40,13 @@ struct RuntimeSettings {
   std::array<char, 8> area_name;
 };
 
-// One for each module that the recorder has seen here, patched or not.
+// One for each module that the recorder has seen here, patched or not, and one for each set of
+// stubs that a module has had before.
 struct ModuleEntry {
   uint64_t key;          // the address of its dynamic section; zero once it is unloaded
-  uint64_t is_resident;  // the kernel mapped it, and not the loader
+  uint32_t is_resident;  // the kernel mapped it, and not the loader
+  uint32_t is_patched;   // its code may lead to these stubs
+  uint64_t fingerprint;  // of their plan
   uint64_t eh_frame_hdr;
   uint64_t stub_start;
   uint64_t stub_size;

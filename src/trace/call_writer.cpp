@@ -1,6 +1,9 @@
 #include "trace/call_writer.h"
 
+#include <array>
+
 #include "binary/demangle.h"
+#include "format/standard_kinds.h"
 
 namespace weft {
 
@@ -8,23 +11,32 @@ void CallWriter::Write(const ThreadBlock& block) {
   std::vector<FrameId> frames;
   frames.reserve(block.block.functions.size());
   for (const uint32_t function : block.block.functions) frames.push_back(FrameOf(function));
-  sink_.WriteCalls(TaskOf(block), block.block, frames);
+  sink_.WriteCalls(TaskOf(*block.thread, block.thread_name), block.block, frames);
   calls_ += block.block.calls;
 }
 
-TaskId CallWriter::TaskOf(const ThreadBlock& block) {
+void CallWriter::Write(const ProcessPause& pause) {
+  KindId& kind = pause_kinds_[std::string(pause.reason)];
+  if (kind == KindId{}) kind = sink_.definitions().AddKind(PauseKind(std::string(pause.reason)));
+  const std::array<Value, 2> values = {pause.time.to_ns - pause.time.from_ns, pause.threads};
+  sink_.Write({.time_ns = pause.time.from_ns,
+               .kind = kind,
+               .task = TaskOf(*pause.thread, pause.thread_name),
+               .values = values});
+}
+
+TaskId CallWriter::TaskOf(TracedThread& thread, const std::string& name) {
   CatalogBuilder& definitions = sink_.definitions();
-  TracedThread& thread = *block.thread;
   TracedProcess& process = *thread.process;
   if (process.id == ProcessId{}) process.id = definitions.AddProcess(process.description);
   if (thread.id == TaskId{}) {
-    thread.id = definitions.AddTask({process.id, thread.tid, block.thread_name});
-  } else if (definitions.catalog().tasks[thread.id].name != block.thread_name) {
-    definitions.RenameTask(thread.id, block.thread_name);
+    thread.id = definitions.AddTask({process.id, thread.tid, name});
+  } else if (definitions.catalog().tasks[thread.id].name != name) {
+    definitions.RenameTask(thread.id, name);
   }
-  if (thread.tid == process.description.pid && !block.thread_name.empty() &&
-      definitions.catalog().processes[process.id].name != block.thread_name) {
-    definitions.RenameProcess(process.id, block.thread_name);
+  if (thread.tid == process.description.pid && !name.empty() &&
+      definitions.catalog().processes[process.id].name != name) {
+    definitions.RenameProcess(process.id, name);
   }
   return thread.id;
 }

@@ -19,10 +19,11 @@ class CallWriter {
       : sink_(sink), code_(code), plans_(plans) {}
 
   void Write(const ThreadBlock& block);
+  void Write(const ProcessPause& pause);
   uint64_t calls() const { return calls_; }
 
  private:
-  TaskId TaskOf(const ThreadBlock& block);
+  TaskId TaskOf(TracedThread& thread, const std::string& name);
   FrameId FrameOf(uint32_t function);
   void Name(FrameId frame, const std::string& symbol);
   FrameId LibraryCallFrame(const std::string& symbol);
@@ -34,6 +35,7 @@ class CallWriter {
   absl::flat_hash_map<const NumberedModule*, ModuleHandle> modules_;
   ModuleId library_calls_{};
   absl::flat_hash_map<std::string, FrameId> library_call_frames_;
+  absl::flat_hash_map<std::string, KindId> pause_kinds_;
   uint64_t calls_ = 0;
 };
 

@@ -247,7 +247,24 @@ uint64_t Follower::Watermark() {
 }
 
 // The pumps go last, as threads that wait on an errand need their heartbeat.
-void Follower::Stop() {
+Status Follower::Attach(const Target& /*target*/, bool /*patterns_may_wait*/,
+                        const Meanwhile& /*meanwhile*/) {
+  return Failure("weft cannot patch a running process yet; name a command");
+}
+
+Status Follower::Repatch(bool /*calls_changed*/, const Meanwhile& /*meanwhile*/) {
+  return Failure("weft cannot patch a running process yet; record it again");
+}
+
+bool Follower::Covers(int pid) {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(programs_, [&](const std::weak_ptr<Program>& known) {
+    const std::shared_ptr<Program> program = known.lock();
+    return program && MapsArea(RunningThread(pid).value_or(pid), program->area());
+  });
+}
+
+void Follower::Stop(const Meanwhile& /*meanwhile*/) {
   patching_.outbox.LiftLimit();
   errands_.Close();
   pumps_.Close();

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "inject/tracee.h"
+#include "source/target.h"
 #include "trace/mail.h"
 #include "trace/program.h"
 #include "trace/thread_group.h"
@@ -20,7 +21,9 @@ class Follower {
  public:
   Follower(PatchServices patching, ProgramServices draining, RuntimeChoices choices)
       : patching_(patching), draining_(std::move(draining)), choices_(choices) {}
-  ~Follower() { Stop(); }
+  ~Follower() {
+    Stop([] {});
+  }
 
   // Takes hold of a command that is yet to exec. With `patterns_may_wait`, one that matches nothing
   // at the start is no error.
@@ -29,11 +32,22 @@ class Follower {
   // Returns when the command's own code is about to run. On failure it has been ended instead.
   Status AwaitStart();
 
+  // These three call `meanwhile` while they wait, so that the outbox can be emptied.
+  using Meanwhile = std::function<void()>;
+
+  // Patches running processes and their descendants. It checks the patterns before it changes
+  // anything; after a later failure, Stop undoes the rest.
+  Status Attach(const Target& target, bool patterns_may_wait, const Meanwhile& meanwhile);
+
+  // Gives every process the patches that the plans now call for. One that fails is also a gap.
+  Status Repatch(bool calls_changed, const Meanwhile& meanwhile);
+
+  // Removes the patches. Everything is in the outbox when it returns.
+  void Stop(const Meanwhile& meanwhile);
+
+  bool Covers(int pid);
   bool AllEnded();
   uint64_t Watermark();
-
-  // Everything is in the outbox when it returns.
-  void Stop();
 
  private:
   // A result that one thread waits for, and the first of several others gives.

@@ -19,6 +19,7 @@ uint64_t SizeOf(const ThreadBlock& block) {
 Outbox::Outbox() : wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {}
 
 void Outbox::Put(ThreadBlock block, const std::function<void()>& on_progress) {
+  if (!block.thread->is_recorded) return;
   std::unique_lock lock(mutex_);
   while (limited_ && unwritten_bytes_ > kMostUnwritten) {
     written_.wait(lock);
@@ -34,15 +35,23 @@ void Outbox::Put(const Gap& gap) {
   gaps_.Add(gap);
 }
 
+void Outbox::Put(ProcessPause pause) {
+  const std::lock_guard lock(mutex_);
+  pauses_.push_back(std::move(pause));
+}
+
 void Outbox::Deliver(const std::function<void(const ThreadBlock&)>& write,
+                     const std::function<void(const ProcessPause&)>& write_pause,
                      const std::function<void(const Gap&)>& note) {
   eventfd_t count = 0;
   eventfd_read(wake_.get(), &count);
   std::unique_lock lock(mutex_);
   const std::vector<ThreadBlock> blocks = std::exchange(blocks_, {});
   const GapList gaps = std::exchange(gaps_, {});
+  const std::vector<ProcessPause> pauses = std::exchange(pauses_, {});
   lock.unlock();
   for (const Gap& gap : gaps.gaps()) note(gap);
+  for (const ProcessPause& pause : pauses) write_pause(pause);
   for (const ThreadBlock& block : blocks) {
     write(block);
     lock.lock();

@@ -26,6 +26,7 @@ struct TracedProcess {
 struct TracedThread {
   std::shared_ptr<TracedProcess> process;
   int tid = 0;
+  bool is_recorded = true;  // --tid leaves the others out
   TaskId id{};
 };
 
@@ -33,6 +34,15 @@ struct ThreadBlock {
   std::shared_ptr<TracedThread> thread;
   std::string thread_name;
   CallBlock block;
+};
+
+// Weft held all threads of that one's process.
+struct ProcessPause {
+  std::shared_ptr<TracedThread> thread;
+  std::string thread_name;
+  std::string_view reason;
+  TimeRange time;
+  uint64_t threads = 0;
 };
 
 class Outbox {
@@ -44,8 +54,10 @@ class Outbox {
   // Waits while too much is unwritten, and calls `on_progress` as long as writing goes on.
   void Put(ThreadBlock block, const std::function<void()>& on_progress);
   void Put(const Gap& gap);
+  void Put(ProcessPause pause);
 
   void Deliver(const std::function<void(const ThreadBlock&)>& write,
+               const std::function<void(const ProcessPause&)>& write_pause,
                const std::function<void(const Gap&)>& note);
 
   // For the end, when the main thread waits for the others.
@@ -56,6 +68,7 @@ class Outbox {
   std::mutex mutex_;
   std::condition_variable written_;
   std::vector<ThreadBlock> blocks_;
+  std::vector<ProcessPause> pauses_;
   GapList gaps_;
   uint64_t unwritten_bytes_ = 0;
   bool limited_ = true;

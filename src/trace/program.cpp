@@ -115,8 +115,8 @@ bool Program::Begin(uint32_t ring, RingState state) {
   }
   Stream& stream = streams_[ring];
   stream.events = std::make_unique<ThreadStream>(
-      context_, header, area_->shape().ring_size,
-      std::make_shared<TracedThread>(TracedThread{process, ids.tid}));
+      context_, std::make_shared<TracedThread>(TracedThread{process, ids.tid}), "");
+  stream.events->Bind(header, area_->shape().ring_size);
   stream.can_be_found = found.has_value();
   stream.was_idle = false;
   return found || identity.tid == 0;
@@ -144,7 +144,7 @@ void Program::BuryDead() {
     if (!stream.events || !stream.can_be_found) continue;
     const Farewell farewell = area_->ring(ring).farewell;
     const bool is_due = stream.was_idle && (ring + count - next_to_check_) % count < kChecksInRound;
-    if ((is_due || farewell == Farewell::kExit) && !IsRunning(stream.events->thread().tid)) {
+    if ((is_due || farewell == Farewell::kExit) && !IsRunning(stream.events->thread()->tid)) {
       End(ring, ThreadMark::kKilled);
     }
   }
@@ -178,12 +178,12 @@ void Program::EndAll() {
   for (uint32_t ring = 0; ring < streams_.size(); ++ring) {
     const Stream& stream = streams_[ring];
     if (!stream.events) continue;
-    const bool lives = stream.can_be_found ? IsRunning(stream.events->thread().tid) : is_mapped;
+    const bool lives = stream.can_be_found ? IsRunning(stream.events->thread()->tid) : is_mapped;
     // It outlives its memory, so it has gone on to another program.
     if (lives && !is_mapped && area_->ring(ring).farewell == Farewell::kNone) {
       area_->ring(ring).farewell = Farewell::kExec;
       services_.outbox.Put(UnfollowedProgramGap(
-          ReadThreadName(stream.events->thread().tid).value_or(name()),
+          ReadThreadName(stream.events->thread()->tid).value_or(name()),
           Failure("weft did not see its exec coming; trace the module that makes the call")));
     }
     End(ring, lives ? ThreadMark::kLeftRunning : ThreadMark::kKilled);

@@ -8,44 +8,85 @@
 
 namespace weft {
 
-ThreadStream::ThreadStream(StreamContext& context, RingHeader& header, uint64_t ring_size,
-                           std::shared_ptr<TracedThread> thread)
-    : context_(context),
-      header_(header),
-      ring_size_(ring_size),
-      ring_(header, ring_size),
-      thread_(std::move(thread)),
-      name_(NameInRing()),
-      noted_ns_(NowNs()) {
+ThreadStream::ThreadStream(StreamContext& context, std::shared_ptr<TracedThread> thread,
+                           std::string name)
+    : context_(context), thread_(std::move(thread)), name_(std::move(name)), noted_ns_(NowNs()) {
   if (!context.filter.KeepsAll()) filter_.emplace(context.filter);
 }
 
+void ThreadStream::Bind(RingHeader& header, uint64_t ring_size) {
+  header_ = &header;
+  ring_size_ = ring_size;
+  ring_.emplace(header, ring_size).NotBefore(latest_ns_);
+  name_ = NameInRing();
+}
+
+uint64_t ThreadStream::NotBefore(uint64_t time_ns) {
+  return latest_ns_ = ring_ ? ring_->NotBefore(time_ns) : std::max(latest_ns_, time_ns);
+}
+
 std::string ThreadStream::NameInRing() const {
-  const std::array name = header_.name;
+  const std::array name = header_->name;
   return {name.begin(), std::ranges::find(name, '\0')};
 }
 
 uint64_t ThreadStream::Drain(const CallRing::Moment& now) {
-  const uint64_t start = ring_.bytes_read();
-  while (ring_.bytes_read() - start < ring_size_) {
-    const CallRing::Batch batch = ring_.Read(context_.read, now);
-    const std::span events(context_.read.data(), batch.count);
-    if (filter_) {
-      filter_->Add(events, context_.kept);
-      EncodeKept();
-    } else {
-      Encode(events);
-    }
+  const uint64_t start = bytes_read();
+  while (ring_ && bytes_read() - start < ring_size_) {
+    const CallRing::Batch batch = ring_->Read(context_.read, now);
+    Add({context_.read.data(), batch.count});
     if (batch.precedes_loss) {
-      Mark(ThreadMark::kEventsLost, ring_.NotBefore(0));
+      Mark(ThreadMark::kEventsLost, NotBefore(0));
     } else if (batch.count < context_.read.size()) {
       break;
     }
   }
-  return ring_.bytes_read() - start;
+  return bytes_read() - start;
+}
+
+void ThreadStream::Break(CallBreak calls, const CallRing::Moment& now) {
+  // The entries of the open calls are told by their time, which must be theirs alone.
+  calls.time_ns = std::max(calls.time_ns, NotBefore(0) + 1);
+  break_ = std::move(calls);
+  Drain(now);
+  if (break_) ApplyBreak();
+}
+
+void ThreadStream::Add(std::span<const CallEvent> events) {
+  if (break_ && !events.empty() && events.back().time_ns > break_->time_ns) {
+    const auto later = std::ranges::upper_bound(events, break_->time_ns, {}, &CallEvent::time_ns);
+    Pass({events.begin(), later});
+    ApplyBreak();
+    events = {later, events.end()};
+  }
+  Pass(events);
+}
+
+void ThreadStream::Pass(std::span<const CallEvent> events) {
+  if (!filter_) return Encode(events);
+  filter_->Add(events, context_.kept);
+  EncodeKept();
+}
+
+void ThreadStream::ApplyBreak() {
+  CallBreak calls = std::exchange(break_, std::nullopt).value_or(CallBreak{});
+  NotBefore(calls.time_ns + 1);
+  Mark(ThreadMark::kLeftRunning, calls.time_ns);
+  has_events_ = false;
+  joined_ns_.reset();
+  if (!calls.goes_on) return;
+  Mark(ThreadMark::kJoined, calls.time_ns);
+  joined_ns_ = calls.time_ns;
+  for (CallEvent& entry : calls.open_calls) entry.time_ns = calls.time_ns;
+  Pass(calls.open_calls);
 }
 
 void ThreadStream::Encode(std::span<const CallEvent> events) {
+  if (joined_ns_ && !events.empty()) {
+    encoder_.Mark(ThreadMark::kJoined, *joined_ns_);
+    joined_ns_.reset();
+    if (encoder_.full()) Send();
+  }
   while (!events.empty()) {
     const size_t count = std::min(events.size(), CallBlockEncoder::kLongestSpan);
     has_events_ = true;
@@ -75,7 +116,7 @@ void ThreadStream::Send() {
 }
 
 void ThreadStream::Flush(const CallRing::Moment& now, uint64_t drained_ns) {
-  ring_.NotBefore(drained_ns);
+  NotBefore(drained_ns);
   if (filter_) {
     filter_->Advance(drained_ns, context_.kept);
     EncodeKept();
@@ -86,20 +127,25 @@ void ThreadStream::Flush(const CallRing::Moment& now, uint64_t drained_ns) {
 }
 
 void ThreadStream::End(CallRing::Moment now, ThreadMark mark) {
+  if (!ring_) {
+    Mark(mark, NotBefore(now.line.ToNs(now.ticks)));
+    return Send();
+  }
   now.writer_is_gone = true;
   Drain(now);
-  if (header_.dropping != 0) Mark(ThreadMark::kEventsLost, ring_.NotBefore(0));
-  const uint64_t end_ticks = header_.end_time;
+  if (header_->dropping != 0) Mark(ThreadMark::kEventsLost, NotBefore(0));
+  const uint64_t end_ticks = header_->end_time;
   const bool said_when = end_ticks != 0 && end_ticks < now.ticks && mark != ThreadMark::kKilled;
   // A thread that exits leaves its last name in the ring.
-  if (said_when && mark == ThreadMark::kExited && header_.name_is_last != 0) name_ = NameInRing();
-  Mark(mark, ring_.NotBefore(now.line.ToNs(said_when ? end_ticks : now.ticks)));
+  if (said_when && mark == ThreadMark::kExited && header_->name_is_last != 0) name_ = NameInRing();
+  Mark(mark, NotBefore(now.line.ToNs(said_when ? end_ticks : now.ticks)));
   Send();
   NoteGaps(now);
-  Note(InterruptedEventsGap(ring_.unfinished()), now.line.ToNs(now.ticks));
+  Note(InterruptedEventsGap(ring_->unfinished()), now.line.ToNs(now.ticks));
 }
 
 void ThreadStream::NoteGaps(const CallRing::Moment& now) {
+  if (!ring_) return;
   const uint64_t now_ns = now.line.ToNs(now.ticks);
   const auto growth = [](uint64_t total, uint64_t& noted) {
     return total > noted ? total - std::exchange(noted, total) : 0;
@@ -107,17 +153,17 @@ void ThreadStream::NoteGaps(const CallRing::Moment& now) {
   const auto microseconds = [&](uint64_t ticks) {
     return (now.line.DurationNs(static_cast<int64_t>(ticks)) + kMicrosecond - 1) / kMicrosecond;
   };
-  Note(DroppedEventsGap(growth(header_.dropped, noted_dropped_), context_.lossy), now_ns);
-  Note(WaitedGap(microseconds(growth(header_.waited, noted_waited_))), now_ns);
+  Note(DroppedEventsGap(growth(header_->dropped, noted_dropped_), context_.lossy), now_ns);
+  Note(WaitedGap(microseconds(growth(header_->waited, noted_waited_))), now_ns);
   // Not by thread, as each process of a build would have one.
-  if (const uint64_t paused = growth(header_.paused, noted_paused_)) {
+  if (const uint64_t paused = growth(header_->paused, noted_paused_)) {
     context_.outbox.Put(PausedGap(microseconds(paused)));
   }
   noted_ns_ = now_ns;
 }
 
 void ThreadStream::Note(Gap gap, uint64_t now_ns) {
-  if (gap.count == 0) return;
+  if (gap.count == 0 || !thread_->is_recorded) return;
   gap.tid = thread_->tid;
   gap.time = TimeRange{std::min(noted_ns_, now_ns), now_ns};
   context_.outbox.Put(gap);

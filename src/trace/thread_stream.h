@@ -25,13 +25,25 @@ struct StreamContext {
   std::vector<CallEvent> kept;
 };
 
+// What is traced changed at this time, while the thread stood still.
+struct CallBreak {
+  uint64_t time_ns = 0;
+  bool goes_on = false;
+  std::vector<CallEvent> open_calls;  // the entries that the new patches have missed
+};
+
 class ThreadStream {
  public:
-  ThreadStream(StreamContext& context, RingHeader& header, uint64_t ring_size,
-               std::shared_ptr<TracedThread> thread);
+  // A thread that weft has attached to has no ring until its first event.
+  ThreadStream(StreamContext& context, std::shared_ptr<TracedThread> thread, std::string name);
+  void Bind(RingHeader& header, uint64_t ring_size);
 
-  const TracedThread& thread() const { return *thread_; }
-  uint64_t bytes_read() const { return ring_.bytes_read(); }
+  const std::shared_ptr<TracedThread>& thread() const { return thread_; }
+  const std::string& name() const { return name_; }
+  uint64_t bytes_read() const { return ring_ ? ring_->bytes_read() : 0; }
+
+  // Ends the open calls, and begins those that it names. No later event has been drained yet.
+  void Break(CallBreak calls, const CallRing::Moment& now);
 
   // Reads at most one ring's worth. Returns how many bytes that was.
   uint64_t Drain(const CallRing::Moment& now);
@@ -42,6 +54,10 @@ class ThreadStream {
   void End(CallRing::Moment now, ThreadMark mark);
 
  private:
+  void Add(std::span<const CallEvent> events);
+  void Pass(std::span<const CallEvent> events);
+  void ApplyBreak();
+  uint64_t NotBefore(uint64_t time_ns);
   void Encode(std::span<const CallEvent> events);
   void EncodeKept();
   void Mark(ThreadMark mark, uint64_t time_ns);
@@ -51,13 +67,16 @@ class ThreadStream {
   std::string NameInRing() const;
 
   StreamContext& context_;
-  RingHeader& header_;
-  uint64_t ring_size_;
-  CallRing ring_;
+  RingHeader* header_ = nullptr;
+  uint64_t ring_size_ = 0;
+  std::optional<CallRing> ring_;
+  uint64_t latest_ns_ = 0;
   std::shared_ptr<TracedThread> thread_;
   std::string name_;
   std::optional<CallFilter> filter_;
   CallBlockEncoder encoder_;
+  std::optional<CallBreak> break_;
+  std::optional<uint64_t> joined_ns_;  // is marked with the next call, if there is one
   bool has_events_ = false;
   uint64_t noted_ns_ = 0;
   uint64_t noted_dropped_ = 0;

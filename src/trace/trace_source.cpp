@@ -80,6 +80,7 @@ class TraceSource final : public Source {
   uint64_t Drain() override {
     const uint64_t watermark_ns = follower_->Watermark();
     outbox_.Deliver([this](const ThreadBlock& block) { writer_->Write(block); },
+                    [this](const ProcessPause& pause) { writer_->Write(pause); },
                     [this](const Gap& gap) { sink_->NoteGap(gap); });
     code_.namer().Exchange();
     return watermark_ns;
@@ -90,7 +91,9 @@ class TraceSource final : public Source {
     code_.Settle();
   }
 
-  void Stop() override { follower_->Stop(); }
+  void Stop() override {
+    follower_->Stop([this] { Drain(); });
+  }
 
   void Finish(const Progress& progress) override {
     plans_->NoteUntracedModules();

@@ -106,7 +106,11 @@ class DoorWriter {
     if (fate.door == Door::kHop || fate.hop != 0) WriteHop(fate.hop);
     WriteIslands();
     if (fate.door == Door::kCall) {
-      if (!is_padded_call) SplitAt(body_.nodes[last].end() - kJumpSize);
+      if (!is_padded_call) {
+        const uint64_t door = body_.nodes[last].end() - kJumpSize;
+        SplitAt(door);
+        image_.detours.push_back({body_.nodes[first].address, door});
+      }
       WriteCall(labels_[first].door);
     }
     return last;

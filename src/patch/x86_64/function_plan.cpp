@@ -75,6 +75,13 @@ void RefuseEverything(const Body& body, const FunctionRequest& request, PlanCont
   for (const ImportUse& use : request.imports) plan.RefuseImportCall(use.import, body.refusal);
 }
 
+void AddExtents(const Body& body, uint64_t entry_site, uint32_t function, PlanContents& plan) {
+  for (const Body::Part& part : body.parts) {
+    plan.extents.push_back({part.range.Contains(entry_site) ? entry_site + 1 : part.range.start,
+                            part.range.end, function});
+  }
+}
+
 }  // namespace
 
 void PlanFunction(Layout& layout, uint32_t head, const Body& body, Requests& requests,
@@ -96,6 +103,7 @@ void PlanFunction(Layout& layout, uint32_t head, const Body& body, Requests& req
   if (!traced && request.function != kNoIndex) {
     plan.RefuseFunction(request.function, body.refusal.empty() ? reason::kNoRoom : body.refusal);
   }
+  if (traced) AddExtents(body, choice->entry_site(), request.function, plan);
   plan.refused_hooks.insert(plan.refused_hooks.end(), refused_hooks.begin(), refused_hooks.end());
   for (const Island& island : request.lent) choice->Lend(island);
   for (const ImportUse& use : choice->AddImports(request.imports, request.first_import)) {

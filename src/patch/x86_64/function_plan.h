@@ -13,8 +13,16 @@
 
 namespace weft::patch {
 
+// A stretch of a traced function, past its entry site.
+struct TracedExtent {
+  uint64_t start = 0;
+  uint64_t end = 0;
+  uint32_t function = 0;
+};
+
 struct PlanContents {
   StubImage image;
+  std::vector<TracedExtent> extents;
   std::vector<Refusal> refused_functions;
   std::vector<Refusal> refused_import_calls;
   std::vector<Hook> refused_hooks;

@@ -16,6 +16,9 @@ class FinishedPlan final : public PatchPlan {
  public:
   explicit FinishedPlan(PlanContents contents) : contents_(std::move(contents)) {
     std::ranges::stable_sort(contents_.image.writes, {}, &StubImage::Write::address);
+    std::ranges::sort(contents_.image.closed, {}, &StandIn::original);
+    std::ranges::sort(contents_.extents, {}, &TracedExtent::start);
+    fingerprint_ = StubFingerprint(contents_.image);
     std::ranges::sort(contents_.refused_functions, {}, &Refusal::index);
   }
 
@@ -28,12 +31,20 @@ class FinishedPlan final : public PatchPlan {
   const std::vector<Hook>& refused_hooks() const override { return contents_.refused_hooks; }
   const std::vector<Refusal>& refused_values() const override { return contents_.refused_values; }
   uint64_t stub_size() const override { return StubFileSize(contents_.image); }
+  uint64_t fingerprint() const override { return fingerprint_; }
+  std::optional<uint32_t> OpenFunctionAt(uint64_t address) const override {
+    const auto after =
+        std::ranges::upper_bound(contents_.extents, address, {}, &TracedExtent::start);
+    if (after == contents_.extents.begin() || after[-1].end <= address) return std::nullopt;
+    return after[-1].function;
+  }
   LinkedPatch Link(const Placement& placement) const override {
     return LinkStubImage(contents_.image, placement);
   }
 
  private:
   PlanContents contents_;
+  uint64_t fingerprint_ = 0;
 };
 
 class X86Planner final : public Planner {

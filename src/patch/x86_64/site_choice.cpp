@@ -40,6 +40,7 @@ std::vector<Hook> SiteChoice::AddHooks(const std::vector<Hook>& hooks) {
 
 bool SiteChoice::AddEntry(uint32_t function) {
   const uint32_t entry = body_.entry;
+  entry_site_ = body_.nodes[entry].address;
   if (rewrite_.MoveWithSources(entry)) {
     AddEvent(entry, When::kOnArrival, function, SiteEdge::kEnter);
     return true;
@@ -50,6 +51,7 @@ bool SiteChoice::AddEntry(uint32_t function) {
       !body_.IsOnlyFallenInto(next) || !rewrite_.Move(next)) {
     return false;
   }
+  entry_site_ = body_.nodes[next].address;
   AddEvent(next, When::kBefore, function, SiteEdge::kEnter, kSlot);
   return true;
 }
@@ -102,6 +104,7 @@ std::vector<Island> SiteChoice::Write(StubImage& image) {
   for (uint32_t i = 0; i < fates.size(); ++i) {
     if (fates[i].door != Door::kHop) continue;
     const uint64_t address = body_.nodes[i].address + kHopSize + fates[i].hop;
+    image.detours.push_back({body_.nodes[i].address, address});
     (body_.PartAt(address) != nullptr ? islands_ : borrowed).push_back({address, labels[i].door});
   }
   WriteDoors(body_, fates, labels, std::move(islands_), image);

@@ -23,6 +23,8 @@ class SiteChoice {
   // If it fails, this object is of no more use.
   bool AddEntryAndExits(uint32_t function);
 
+  uint64_t entry_site() const { return entry_site_; }
+
   bool Lend(const Island& island);
 
   // Returns the islands that it has borrowed, which their lenders must write.
@@ -38,6 +40,7 @@ class SiteChoice {
   Rewrite rewrite_;
   std::vector<Site> sites_;
   std::vector<Island> islands_;
+  uint64_t entry_site_ = 0;
 };
 
 }  // namespace weft::patch

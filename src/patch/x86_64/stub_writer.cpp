@@ -54,6 +54,7 @@ class StubWriter {
       inner_jumps_.emplace_back(Here(), node);
     } else {
       image_.code_distances.push_back(Here());
+      image_.exits.push_back(Here());
     }
     Number<uint32_t>(address - Here() - sizeof(uint32_t));
   }
@@ -173,6 +174,7 @@ class StubWriter {
     if (!node.IsCall()) MoveStackTo(0);
     WriteSites(index, Site::When::kOnArrival);
     labels_[index].inside = Here();
+    if (fates_[index].door == Door::kNone) image_.closed.push_back({node.address, Here()});
     WriteSites(index, Site::When::kBefore);
     if (node.IsCall()) return WriteCall(index);
     if (node.flow == Flow::kJump) return WriteJump(index);
@@ -180,7 +182,8 @@ class StubWriter {
       WriteBranch(index);
     } else {
       WriteSites(index, Site::When::kOnLeaving);
-      Copy(index);
+      const uint32_t copy = Copy(index);
+      if (node.flow == Flow::kSystemCall) image_.system_calls.push_back({node.address, copy});
     }
     // A signal handler may step over a trap.
     if (node.FallsThrough() || node.flow == Flow::kTrap) WriteContinuation(index);
