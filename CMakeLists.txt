@@ -18,6 +18,12 @@ include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
+# <weft/mark.h>, for programs that have markers.
+add_library(weft_mark INTERFACE)
+add_library(weft::mark ALIAS weft_mark)
+target_include_directories(weft_mark INTERFACE ${PROJECT_SOURCE_DIR}/include)
+install(FILES include/weft/mark.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft)
+
 add_subdirectory(src)
 add_subdirectory(examples)
 if(BUILD_TESTING)

@@ -23,6 +23,7 @@ struct MarkerValue {
   FieldType type = FieldType::kSigned;
   Operand operand;
   uint32_t longest = kLongestMarkerString;  // for a string: less with a precision, as in %.8s
+  bool has_precision = false;               // `longest` is one, so the next byte may be unreadable
 };
 
 // One place in the code. Inlining and templates give a marker several.

@@ -1,0 +1,30 @@
+// The variables that a USDT probe's arguments can name.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "binary/elf_file.h"
+
+namespace weft {
+
+// Reads the symbol tables when first asked.
+class DataSymbols {
+ public:
+  explicit DataSymbols(const ElfFile& elf) : elf_(elf) {}
+
+  // Nothing if the name is absent, or if several files have a variable of that name.
+  std::optional<uint64_t> Find(std::string_view name);
+
+ private:
+  void Read(const ElfSection& table);
+
+  const ElfFile& elf_;
+  bool is_read_ = false;
+  absl::flat_hash_map<std::string_view, std::optional<uint64_t>> addresses_;
+};
+
+}  // namespace weft
