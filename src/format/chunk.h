@@ -26,6 +26,7 @@ enum class ChunkKind : uint8_t {
   kWatermark = 6,
   kIndex = 7,
   kCalls = 8,
+  kValues = 9,
 };
 
 inline constexpr uint8_t kMustUnderstand = 1;

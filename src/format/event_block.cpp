@@ -5,17 +5,12 @@
 #include <algorithm>
 #include <array>
 
+#include "format/field_column.h"
+
 namespace weft {
 namespace {
 
 constexpr size_t kMaxValuesInBlock = 1 << 23;
-
-struct ColumnCursor {
-  ByteCursor bytes;
-  uint64_t previous = 0;
-
-  uint64_t Delta() { return bytes.Delta(previous); }
-};
 
 struct KindColumns {
   KindId kind{};
@@ -36,20 +31,6 @@ void WriteValue(const Field& field, const Value& value, ByteWriter& out, uint64_
       break;
     default: out.Delta(std::get<uint64_t>(value), previous);
   }
-}
-
-Value ReadValue(const Field& field, ColumnCursor& column) {
-  if (field.nullable && column.bytes.Varint() == 0) return {};
-  switch (field.type) {
-    case FieldType::kFloat: return column.bytes.Fixed<double>();
-    case FieldType::kString: return column.bytes.String();
-    case FieldType::kSigned: return static_cast<int64_t>(column.Delta());
-    case FieldType::kUnsigned:
-    case FieldType::kPointer:
-    case FieldType::kBool: return column.Delta();
-  }
-  column.bytes.Fail();
-  return {};
 }
 
 absl::flat_hash_map<uint64_t, KindColumns> ReadFieldColumns(ByteCursor& in,

@@ -10,6 +10,7 @@
 #include "format/chunk_directory.h"
 #include "format/event_block.h"
 #include "format/stream_decoder.h"
+#include "format/value_merger.h"
 
 namespace weft {
 namespace {
@@ -17,6 +18,9 @@ namespace {
 // Chunks overlap only where a run's sources write at once, so real files stay far below these.
 constexpr size_t kMaxOpenBlocks = 256;
 constexpr size_t kMaxOpenBytes = 256 << 20;
+
+// Each thread has chunks of values of its own, so any number of those may overlap.
+constexpr size_t kMemoryForValues = 64 << 20;
 
 struct Stream {
   Stream(Catalog& catalog, KindIndex& kinds) : decoder(catalog, kinds) {}
@@ -46,10 +50,7 @@ struct OpenBlock {
   uint64_t file_offset = 0;
   size_t next = 0;
 
-  // Equal times keep the order in which they were written.
-  std::pair<uint64_t, uint64_t> position() const {
-    return {block->events[next].time_ns, file_offset};
-  }
+  EventPosition position() const { return {block->events[next].time_ns, file_offset}; }
 };
 
 class FileReader final : public Reader {
@@ -71,6 +72,7 @@ class FileReader final : public Reader {
     }
     std::ranges::stable_sort(waiting_, {}, [](const auto& chunk) { return chunk.time.from_ns; });
     GatherCallTracks();
+    GatherValues();
     return Ok();
   }
 
@@ -79,6 +81,7 @@ class FileReader final : public Reader {
 
   void Restrict(TimeRange range) override {
     range_ = range;
+    values_->DropChunksOutside(range);
     std::erase_if(waiting_, [&](const WaitingChunk& chunk) {
       return chunk.time.to_ns < range.from_ns || chunk.time.from_ns > range.to_ns;
     });
@@ -86,21 +89,19 @@ class FileReader final : public Reader {
 
   const Event* Next() override {
     while (true) {
-      std::erase_if(open_, [](const OpenBlock& b) { return b.next == b.block->events.size(); });
-      const auto earliest = std::ranges::min_element(open_, {}, &OpenBlock::position);
-      if (next_waiting_ < waiting_.size() &&
-          (open_.empty() || waiting_[next_waiting_].time.from_ns <= earliest->position().first)) {
-        Open(waiting_[next_waiting_++]);
-        continue;
-      }
-      if (open_.empty()) return nullptr;
-      const Event& event = earliest->block->events[earliest->next++];
+      OpenBlock* block = EarliestBlock();
+      const EventPosition* value = values_->Peek();
+      if (block == nullptr && value == nullptr) return nullptr;
+      const Event& event = block == nullptr || (value != nullptr && *value < block->position())
+                               ? values_->Take()
+                               : block->block->events[block->next++];
       if (range_.Contains(event.time_ns)) return &event;
     }
   }
 
   double FractionRead() const override {
-    return static_cast<double>(next_waiting_) / static_cast<double>(waiting_.size() + 1);
+    return static_cast<double>(next_waiting_ + values_->chunks_opened()) /
+           static_cast<double>(waiting_.size() + values_->chunk_count() + 1);
   }
 
   std::span<const CallTrack> call_tracks() const override { return call_tracks_; }
@@ -117,13 +118,31 @@ class FileReader final : public Reader {
   }
 
  private:
+  // Of the events chunks; null at their end.
+  OpenBlock* EarliestBlock() {
+    while (true) {
+      std::erase_if(open_, [](const OpenBlock& b) { return b.next == b.block->events.size(); });
+      const auto earliest = std::ranges::min_element(open_, {}, &OpenBlock::position);
+      if (next_waiting_ == waiting_.size() ||
+          (!open_.empty() && waiting_[next_waiting_].time.from_ns > earliest->position().first)) {
+        return open_.empty() ? nullptr : &*earliest;
+      }
+      Open(waiting_[next_waiting_++]);
+    }
+  }
+
+  std::vector<WaitingChunk>& ChunksOf(ChunkKind kind) {
+    if (kind == ChunkKind::kEvents) return waiting_;
+    return kind == ChunkKind::kCalls ? call_chunks_ : value_chunks_;
+  }
+
   Status LoadChunk(const ChunkEntry& chunk, const std::string& path) {
     Stream& stream = streams_.try_emplace(chunk.header.stream, catalog_, kinds_).first->second;
     switch (chunk.header.kind) {
       case ChunkKind::kEvents:
       case ChunkKind::kCalls:
-        (chunk.header.kind == ChunkKind::kCalls ? call_chunks_ : waiting_)
-            .push_back({chunk, &stream});
+      case ChunkKind::kValues:
+        ChunksOf(chunk.header.kind).push_back({chunk, &stream});
         [[fallthrough]];
       case ChunkKind::kWatermark:
         stream.seen = {std::min(stream.seen.from_ns, chunk.header.time.from_ns),
@@ -195,6 +214,22 @@ class FileReader final : public Reader {
                              [](const CallTrack& track) { return track.blocks[0].time.from_ns; });
   }
 
+  void GatherValues() {
+    std::vector<TimedChunk> chunks;
+    chunks.reserve(value_chunks_.size());
+    for (const auto& [entry, stream, unused] : std::exchange(value_chunks_, {})) {
+      const uint64_t from_ns = stream->RecordingTime(entry.header.time.from_ns);
+      const uint64_t length_ns = entry.header.time.to_ns - entry.header.time.from_ns;
+      chunks.push_back({entry,
+                        &stream->decoder,
+                        {from_ns, from_ns + std::min(length_ns, UINT64_MAX - from_ns)}});
+    }
+    values_.emplace(fd_.get(), std::move(chunks), kMemoryForValues,
+                    [this](const TimedChunk& chunk) {
+                      NoteDamage(chunk.entry.end() - chunk.entry.offset, chunk.time);
+                    });
+  }
+
   void Open(const WaitingChunk& chunk) {
     size_t open_bytes = 0;
     for (const OpenBlock& open : open_) open_bytes += open.block->MemorySize();
@@ -241,6 +276,8 @@ class FileReader final : public Reader {
   std::vector<WaitingChunk> call_chunks_;
   std::set<size_t> damaged_call_chunks_;
   std::vector<CallTrack> call_tracks_;
+  std::vector<WaitingChunk> value_chunks_;  // until the runs are placed
+  std::optional<ValueMerger> values_;
 };
 
 }  // namespace

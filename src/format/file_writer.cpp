@@ -8,7 +8,7 @@ namespace weft {
 namespace {
 
 // Small blocks wait, so that they share one chunk of definitions and one write.
-constexpr size_t kMostWaitingCallBytes = 256 << 10;
+constexpr size_t kMostWaitingBytes = 256 << 10;
 
 }  // namespace
 
@@ -30,8 +30,16 @@ void FileWriter::Write(const Event& event) {
 void FileWriter::WriteCalls(TaskId task, const CallBlock& block, std::span<const FrameId> frames) {
   if (block.packed.empty()) return;
   call_count_ += block.calls;
-  call_bytes_ += calls_.emplace_back(block.time, CallsPayload(task, block, frames)).second.size();
-  if (call_bytes_ < kMostWaitingCallBytes) return;
+  Hold({ChunkKind::kCalls, block.time, CallsPayload(task, block, frames)});
+}
+
+void FileWriter::WriteValues(TaskId task, const ValueBlock& block, std::span<const KindId> kinds) {
+  Hold({ChunkKind::kValues, block.time, ValuesPayload(task, block, kinds)});
+}
+
+void FileWriter::Hold(PackedChunk chunk) {
+  packed_bytes_ += packed_.emplace_back(std::move(chunk)).payload.size();
+  if (packed_bytes_ < kMostWaitingBytes) return;
   QueuePending();
   WriteQueued();
 }
@@ -59,9 +67,9 @@ Status FileWriter::Close(uint64_t end_ns) {
 }
 
 void FileWriter::Queue(ChunkKind kind, std::string_view payload, TimeRange time) {
-  // The index stays plain because readers find it through the last bytes of the file. Calls are
-  // compressed already.
-  const uint8_t flags = kind == ChunkKind::kIndex || kind == ChunkKind::kCalls ? 0 : kCompressed;
+  // The index stays plain because readers find it through the last bytes of the file.
+  const bool is_packed = kind == ChunkKind::kCalls || kind == ChunkKind::kValues;
+  const uint8_t flags = kind == ChunkKind::kIndex || is_packed ? 0 : kCompressed;
   ChunkEntry chunk{.offset = directory_.end(),
                    .header = {.kind = kind, .flags = flags, .stream = stream_, .time = time}};
   AppendChunk(chunk.header, payload, queued_);
@@ -82,9 +90,9 @@ void FileWriter::QueuePending() {
   Queue(ChunkKind::kGaps, EncodeGaps(std::exchange(pending_gaps_, {}).gaps()));
   if (!events_.empty()) Queue(ChunkKind::kEvents, events_.Encode(), events_.time());
   events_ = {};
-  for (const auto& [time, payload] : calls_) Queue(ChunkKind::kCalls, payload, time);
-  calls_.clear();
-  call_bytes_ = 0;
+  for (const auto& [kind, time, payload] : packed_) Queue(kind, payload, time);
+  packed_.clear();
+  packed_bytes_ = 0;
 }
 
 void FileWriter::WriteQueued() {

@@ -21,6 +21,7 @@ class FileWriter final : public Sink {
   CatalogBuilder& definitions() override { return definitions_; }
   void Write(const Event& event) override;
   void WriteCalls(TaskId task, const CallBlock& block, std::span<const FrameId> frames) override;
+  void WriteValues(TaskId task, const ValueBlock& block, std::span<const KindId> kinds) override;
   void NoteGap(const Gap& gap) override;
   Status Flush(uint64_t watermark_ns) override;
   Status Close(uint64_t end_ns) override;
@@ -31,6 +32,14 @@ class FileWriter final : public Sink {
   const std::vector<Gap>& gaps() const { return all_gaps_.gaps(); }
 
  private:
+  // One thread's calls or values, which are compressed already.
+  struct PackedChunk {
+    ChunkKind kind;
+    TimeRange time;
+    std::string payload;
+  };
+
+  void Hold(PackedChunk chunk);
   void Queue(ChunkKind kind, std::string_view payload, TimeRange time = {0, 0});
   void Queue(ChunkKind kind, const Payloads& payloads);
   void QueuePending();
@@ -46,8 +55,8 @@ class FileWriter final : public Sink {
   CatalogEncoder encoder_;
   EventBlockEncoder events_;
   uint64_t event_count_ = 0;
-  std::vector<std::pair<TimeRange, std::string>> calls_;  // payloads that await their definitions
-  size_t call_bytes_ = 0;
+  std::vector<PackedChunk> packed_;  // they await their definitions
+  size_t packed_bytes_ = 0;
   uint64_t call_count_ = 0;
   GapList pending_gaps_;
   GapList all_gaps_;

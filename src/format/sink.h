@@ -8,6 +8,7 @@
 #include "format/catalog_builder.h"
 #include "format/event.h"
 #include "format/gap.h"
+#include "format/value_block.h"
 
 namespace weft {
 
@@ -23,6 +24,8 @@ class Sink {
   // A task's blocks come in time order, whatever the watermark. `frames[i]` is the frame of the
   // entry of `block.functions[i]`.
   virtual void WriteCalls(TaskId task, const CallBlock& block, std::span<const FrameId> frames) = 0;
+  // Likewise. `kinds[i]` is the kind of the events of `block.sites[i]`.
+  virtual void WriteValues(TaskId task, const ValueBlock& block, std::span<const KindId> kinds) = 0;
   virtual void NoteGap(const Gap& gap) = 0;
 
   // Makes all so far outlive the recorder. A failure in an earlier call is returned here.

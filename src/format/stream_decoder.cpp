@@ -111,13 +111,16 @@ void StreamDecoder::ReadKind(uint64_t id, ByteCursor& in) {
     kind.fields.push_back(
         {std::string(in.String()), in.Fixed<FieldType>(), (in.Varint() & 1) != 0});
   }
-  const std::string schema(row.substr(0, row.size() - in.rest().size()));
+  size_t schema_size = row.size() - in.rest().size();
   for (size_t left = in.Count(); left > 0 && in.ok(); --left) {
     std::string& value = kind.attributes[std::string(in.String())];
     value = in.String();
   }
   if (!in.ok()) return;
-  KindId& known = kind_index_[schema];
+  // The two ends of a span differ in their attributes alone.
+  if (kind.type != kSampleType && kind.type != kEnterType)
+    schema_size = row.size() - in.rest().size();
+  KindId& known = kind_index_[std::string(row.substr(0, schema_size))];
   if (known == KindId{}) known = catalog_.kinds.Add(kind);
   // Only what all runs agree on holds for their sum. A measurement never agrees, so the first
   // stays.

@@ -30,8 +30,8 @@ class IdMap {
   absl::flat_hash_map<uint64_t, Id> ids_ = {{0, Id{}}};
 };
 
-// Kinds by their encoded type, name and fields. Appended runs share their kinds, so that a report
-// sums over them.
+// Kinds by their encoded rows, less the attributes of samples and calls. Appended runs share their
+// kinds, so that a report sums over them.
 using KindIndex = absl::flat_hash_map<std::string, KindId>;
 
 // Reads the sections of one stream, that is one run, into a Catalog that other streams share.

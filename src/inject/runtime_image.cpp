@@ -24,6 +24,7 @@ void ReadEntries(Elf* elf, Elf_Scn* table, size_t names, RuntimeImage& image) {
     const std::string_view name = elf_strptr(elf, names, symbol.st_name);
     if (name == "weft_event") image.event_entry = symbol.st_value;
     if (name == "weft_hook") image.hook_entry = symbol.st_value;
+    if (name == "weft_values") image.value_entry = symbol.st_value;
     if (name == "weft_rehearse") image.rehearse = symbol.st_value;
   }
 }

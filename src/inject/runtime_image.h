@@ -15,6 +15,7 @@ struct RuntimeImage {
   std::string_view bytes;
   uint64_t event_entry = 0;
   uint64_t hook_entry = 0;
+  uint64_t value_entry = 0;
   uint64_t rehearse = 0;
   uint64_t eh_frame_hdr = 0;
 };

@@ -22,6 +22,7 @@ struct ValueSite {
   uint64_t semaphore = 0;  // raised while the site is patched; zero for none
   uint32_t number = 0;     // what its events carry
   std::vector<Operand> operands;
+  std::vector<StringValue> strings;  // in the order of their operands
 };
 
 struct PatchRequest {
@@ -42,6 +43,7 @@ struct Placement {
   uint64_t stub_address = 0;  // page-aligned, and within kStubReach of all of the module
   uint64_t event_entry = 0;
   uint64_t hook_entry = 0;
+  uint64_t value_entry = 0;
   // Function i has this number plus i; import i has this plus the count of functions plus i.
   uint32_t first_function = 1;
 };

@@ -1,4 +1,4 @@
-// Why a function, or a call of an import, is left untraced. These are all the reasons.
+// Why a function, a call of an import or a value site is left alone. These are all the reasons.
 #pragma once
 
 #include <string_view>
@@ -13,5 +13,11 @@ inline constexpr std::string_view kUnknownJump = "it jumps to addresses that can
 inline constexpr std::string_view kOddStack = "it does not return in the usual way";
 inline constexpr std::string_view kUndecodable = "it holds bytes that may not be instructions";
 inline constexpr std::string_view kUsesGs = "it uses the %gs register";
+
+// For value sites alone.
+inline constexpr std::string_view kNotAnInstruction = "its address is not that of an instruction";
+inline constexpr std::string_view kOddOperand = "one of its values is where weft cannot fetch it";
+inline constexpr std::string_view kTooManyValues = "it has too many values";
+inline constexpr std::string_view kTooManySites = "weft has run out of numbers for sites";
 
 }  // namespace weft::reason

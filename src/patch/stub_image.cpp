@@ -189,6 +189,7 @@ LinkedPatch LinkStubImage(const StubImage& image, const Placement& placement) {
   StoreHeaders(image.machine, at, file);
   Store(file, kEventEntryOffset, placement.event_entry);
   Store(file, kHookEntryOffset, placement.hook_entry);
+  Store(file, kValueEntryOffset, placement.value_entry);
   for (const uint32_t offset : image.code_distances) AddTo<uint32_t>(file, offset, to_module);
   for (const uint32_t offset : image.code_addresses) AddTo<uint64_t>(file, offset, placement.bias);
   for (const uint32_t offset : image.site_ids) {

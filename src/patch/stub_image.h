@@ -10,10 +10,11 @@
 
 namespace weft::patch {
 
-// The stub file starts with its headers, and the addresses of the runtime's two entries.
+// The stub file starts with its headers, and the addresses of the runtime's entries.
 inline constexpr uint32_t kEventEntryOffset = 0xb0;
 inline constexpr uint32_t kHookEntryOffset = 0xb8;
-inline constexpr uint32_t kStubCodeOffset = 0xc0;
+inline constexpr uint32_t kValueEntryOffset = 0xc0;
+inline constexpr uint32_t kStubCodeOffset = 0xd0;
 
 // Everything is written as if the module and the stubs were both at address zero, and the first
 // function had the number zero.

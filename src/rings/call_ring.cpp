@@ -1,6 +1,7 @@
 #include "rings/call_ring.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "base/clock.h"
@@ -23,6 +24,17 @@ constexpr size_t kPrefetchedSlots = 128;
 static_assert(offsetof(RingSlot, stack_pointer) == offsetof(RingSlot, site) + 4 &&
               offsetof(CallEvent, stack_pointer) == offsetof(CallEvent, site) + 4);
 
+bool IsCall(uint32_t site) {
+  return static_cast<int32_t>(site) >= static_cast<int32_t>(SiteId(1, {}));
+}
+bool HasValues(uint32_t site) { return (site & kValueSiteBit) != 0; }
+
+// In the ring.
+uint64_t SizeOfEvent(const CallEvent& event) {
+  const uint32_t count = HasValues(event.site) ? event.site : event.stack_pointer;
+  return (1 + (IsCall(event.site) ? 0 : count & kMostPayloadSlots)) * sizeof(RingSlot);
+}
+
 }  // namespace
 
 CallRing::CallRing(RingHeader& header, uint64_t size)
@@ -38,11 +50,14 @@ std::optional<CallEvent> CallRing::Finished(uint64_t position, const TickLine& l
   const RingSlot& slot = SlotAt(position);
   const uint64_t ticks = slot.stamp.load(std::memory_order_acquire) - StampOffset(position);
   const uint32_t site = slot.site;
-  if (ticks - earliest_ticks_ > tick_span_ || site == 0) return std::nullopt;
+  if (ticks - earliest_ticks_ > tick_span_ || (ticks & kStampBit) == 0 || site == 0) {
+    return std::nullopt;
+  }
   return CallEvent{line.ToNs(ticks), site, slot.stack_pointer};
 }
 
-CallRing::Batch CallRing::Read(std::span<CallEvent> events, const Moment& now) {
+CallRing::Batch CallRing::Read(std::span<CallEvent> events, std::span<uint64_t> values,
+                               const Moment& now) {
   if (now.ticks - earliest_ticks_ > kOldestTicks && now.ticks > earliest_ticks_) {
     earliest_ticks_ = now.ticks - kOldestTicks;
   }
@@ -50,17 +65,23 @@ CallRing::Batch CallRing::Read(std::span<CallEvent> events, const Moment& now) {
   const uint64_t head = std::min(header_.head.load(std::memory_order_acquire), position_ + size_);
   const TickLine& line = now.line;
 
-  Batch batch{.count = RecoverSkipped(events, line)};
-  while (position_ < head && batch.count < events.size() && !batch.precedes_loss) {
+  Batch batch = RecoverSkipped(events, values, line);
+  while (position_ < head && !batch.precedes_loss) {
+    batch.is_full =
+        batch.count == events.size() || values.size() - batch.value_words < ValueRecord::kMostWords;
+    if (batch.is_full) break;
     const std::optional<CallEvent> event = Finished(position_, line);
-    if (event && event->function() != 0) {
+    if (event && IsCall(event->site)) {
       batch.count += ReadRun(events.subspan(batch.count), head, line);
-      continue;
+    } else if (!event || position_ + SizeOfEvent(*event) > head) {
+      if (!PassUnfinished(head, now)) break;
+    } else if (HasValues(event->site)) {
+      batch.value_words += ReadValueRun(values.subspan(batch.value_words), head, line);
+    } else {
+      NotBefore(event->time_ns);
+      batch.precedes_loss = true;
+      position_ += SizeOfEvent(*event);
     }
-    if (!event && !PassUnfinished(head, now)) break;
-    if (event) NotBefore(event->time_ns);
-    batch.precedes_loss = event.has_value();
-    position_ += sizeof(RingSlot);
   }
 
   header_.tail = position_;
@@ -91,7 +112,8 @@ size_t CallRing::ReadRun(std::span<CallEvent> events, uint64_t head, const TickL
     const uint64_t ticks = slots[count].stamp.load(std::memory_order_acquire) - zero;
     uint64_t site_and_stack = 0;
     std::memcpy(&site_and_stack, &slots[count].site, sizeof site_and_stack);
-    if (ticks >= longest || static_cast<uint32_t>(site_and_stack) < SiteId(1, {})) break;
+    // Two stamps differ by an even number, so the rotation makes a payload's difference huge.
+    if (std::rotr(ticks, 1) >= longest / 2 || !IsCall(static_cast<uint32_t>(site_and_stack))) break;
     out[count].time_ns = latest_ns = std::max(latest_ns, first_ns + ((ticks * slope) >> 32));
     std::memcpy(&out[count].site, &site_and_stack, sizeof site_and_stack);
   }
@@ -100,16 +122,69 @@ size_t CallRing::ReadRun(std::span<CallEvent> events, uint64_t head, const TickL
   return count;
 }
 
-size_t CallRing::RecoverSkipped(std::span<CallEvent> events, const TickLine& line) {
-  size_t count = 0;
-  std::erase_if(skipped_, [&](uint64_t position) {
-    const std::optional<CallEvent> event = Finished(position, line);
-    if (!event || event->function() == 0 || count == events.size()) return false;
-    events[count++] = {latest_ns_, event->site, event->stack_pointer};
-    --unfinished_;
-    return true;
-  });
-  return count;
+// Returns how many words it wrote: none if an event that a signal handler held up for a whole lap
+// has since been finished on top of this one.
+inline size_t CallRing::CopyValues(uint64_t position, const CallEvent& event, uint64_t* out) const {
+  const size_t count = event.site & kMostPayloadSlots;
+  uint64_t* words = ValueRecord::Begin(out, event.time_ns, ValueSiteNumber(event.site), 2 * count);
+  uint64_t top_bits = event.stack_pointer;
+  uint64_t stamp_bits = 0;
+  for (size_t i = 0; i < count; ++i, top_bits >>= 1) {
+    position += sizeof(RingSlot);
+    const auto& slot = reinterpret_cast<const PayloadSlot&>(SlotAt(position));
+    const uint64_t doubled = slot.second_doubled.load(std::memory_order_relaxed);
+    words[2 * i] = slot.first;
+    words[(2 * i) + 1] = (doubled >> 1) | (top_bits << 63);
+    stamp_bits |= doubled;
+  }
+  return (stamp_bits & kStampBit) != 0 ? 0 : words + (2 * count) - out;
+}
+
+// For as long as the slots hold finished values. Returns how many words it wrote.
+size_t CallRing::ReadValueRun(std::span<uint64_t> values, uint64_t head, const TickLine& line) {
+  uint64_t* out = values.data();
+  const uint64_t* last_start = out + values.size() - ValueRecord::kMostWords;
+  uint64_t position = position_;
+  uint64_t latest_ns = latest_ns_;
+  while (position < head && out <= last_start) {
+    __builtin_prefetch(&SlotAt(position) + kPrefetchedSlots);
+    std::optional<CallEvent> event = Finished(position, line);
+    if (!event || !HasValues(event->site) || position + SizeOfEvent(*event) > head) break;
+    event->time_ns = latest_ns = std::max(latest_ns, event->time_ns);
+    const size_t words = CopyValues(position, *event, out);
+    if (words == 0) ++unfinished_;
+    out += words;
+    position += SizeOfEvent(*event);
+  }
+  position_ = position;
+  latest_ns_ = latest_ns;
+  return out - values.data();
+}
+
+CallRing::Batch CallRing::RecoverSkipped(std::span<CallEvent> events, std::span<uint64_t> values,
+                                         const TickLine& line) {
+  Batch batch;
+  for (Skipped& skipped : skipped_) {
+    std::optional<CallEvent> event = Finished(skipped.position, line);
+    if (!event || skipped.position + SizeOfEvent(*event) > skipped.end) continue;
+    event->time_ns = latest_ns_;
+    if (IsCall(event->site) && batch.count < events.size()) {
+      events[batch.count++] = *event;
+    } else if (HasValues(event->site) &&
+               values.size() - batch.value_words >= ValueRecord::kMostWords) {
+      const size_t words = CopyValues(skipped.position, *event, &values[batch.value_words]);
+      // Its slots are free, so its values are sure only if the next lap has not come to them.
+      std::atomic_thread_fence(std::memory_order_acquire);
+      if (words == 0 || header_.head > skipped.position + size_) continue;
+      batch.value_words += words;
+    } else {
+      continue;
+    }
+    skipped.position += SizeOfEvent(*event);
+    if (skipped.position == skipped.end) --unfinished_;
+  }
+  std::erase_if(skipped_, [](const Skipped& skipped) { return skipped.position == skipped.end; });
+  return batch;
 }
 
 // A signal handler can come between the reserving of a slot and its filling. It may log more than
@@ -117,7 +192,11 @@ size_t CallRing::RecoverSkipped(std::span<CallEvent> events, const TickLine& lin
 bool CallRing::PassUnfinished(uint64_t head, const Moment& now) {
   uint64_t later = position_ + sizeof(RingSlot);
   while (later < head && !Finished(later, now.line)) later += sizeof(RingSlot);
-  if (later >= head || Finished(position_, now.line)) return false;
+  if (later >= head) return false;
+  if (const auto event = Finished(position_, now.line);
+      event && position_ + SizeOfEvent(*event) <= later) {
+    return false;
+  }
 
   const uint64_t now_ns = now.line.ToNs(now.ticks);
   if (!stuck_ || stuck_->first != position_) stuck_ = {position_, now_ns};
@@ -126,7 +205,8 @@ bool CallRing::PassUnfinished(uint64_t head, const Moment& now) {
     return false;
   }
   if (skipped_.size() == kMostSkipped) skipped_.erase(skipped_.begin());
-  skipped_.push_back(position_);
+  skipped_.push_back({position_, later});
+  position_ = later;
   ++unfinished_;
   return true;
 }

@@ -8,6 +8,7 @@
 
 #include "format/call_event.h"
 #include "rings/tick_clock.h"
+#include "rings/value_record.h"
 #include "runtime/shared_area.h"
 
 namespace weft {
@@ -24,11 +25,14 @@ class CallRing {
 
   struct Batch {
     size_t count = 0;
+    size_t value_words = 0;
+    bool is_full = false;        // so there may be more
     bool precedes_loss = false;  // the thread dropped events after these
   };
 
   // Frees the slots that it reads. Times never go back, nor before the last NotBefore.
-  Batch Read(std::span<CallEvent> events, const Moment& now);
+  // `values` gets the events of value sites, as ValueRecords, and has room for the longest.
+  Batch Read(std::span<CallEvent> events, std::span<uint64_t> values, const Moment& now);
 
   uint64_t NotBefore(uint64_t time_ns) { return latest_ns_ = std::max(latest_ns_, time_ns); }
   uint64_t bytes_read() const { return position_ - start_; }
@@ -37,12 +41,21 @@ class CallRing {
   uint64_t unfinished() const { return unfinished_; }
 
  private:
+  // Slots that were passed unfinished. They are taken for one event, until that proves shorter.
+  struct Skipped {
+    uint64_t position;
+    uint64_t end;
+  };
+
   const RingSlot& SlotAt(uint64_t position) const {
     return slots_[(position & (size_ - 1)) / sizeof(RingSlot)];
   }
   std::optional<CallEvent> Finished(uint64_t position, const TickLine& line) const;
+  size_t CopyValues(uint64_t position, const CallEvent& event, uint64_t* out) const;
+  size_t ReadValueRun(std::span<uint64_t> values, uint64_t head, const TickLine& line);
   size_t ReadRun(std::span<CallEvent> events, uint64_t head, const TickLine& line);
-  size_t RecoverSkipped(std::span<CallEvent> events, const TickLine& line);
+  Batch RecoverSkipped(std::span<CallEvent> events, std::span<uint64_t> values,
+                       const TickLine& line);
   bool PassUnfinished(uint64_t head, const Moment& now);
 
   RingHeader& header_;
@@ -54,7 +67,7 @@ class CallRing {
   uint64_t tick_span_ = 0;  // a finished slot's time lies within this of earliest_ticks_
   uint64_t latest_ns_ = 0;
   std::optional<std::pair<uint64_t, uint64_t>> stuck_;  // position and time
-  std::vector<uint64_t> skipped_;
+  std::vector<Skipped> skipped_;
   uint64_t unfinished_ = 0;
 };
 

@@ -1,8 +1,10 @@
 // All that the entry code's fast path leaves over: a thread's first event, one event in each
-// quarter of a ring, a full ring, and every event if the clock is not the cycle counter.
+// quarter of a ring, a full ring, strings, and every event if the clock is not the cycle counter.
 #include <algorithm>
+#include <bit>
 
 #include "runtime/runtime.h"
+#include "runtime/site_abi.h"
 
 namespace weft::runtime {
 namespace {
@@ -12,15 +14,38 @@ static_assert(offsetof(RingHeader, owner) == 0 && offsetof(RingHeader, head) == 
 static_assert(offsetof(PrivateState, settings.avoid_fast_path) == 0 &&
               offsetof(PrivateState, settings.switched_off) == 1);
 
-uint64_t Reserve(RingHeader& ring) { return AddForThisThread(ring.head, sizeof(RingSlot)); }
+static_assert(ValueSiteId(0, 62, 0) == (kValueSiteBit | 0x1f) &&
+              ValueSiteId(0, 0, 31) == (kValueSiteBit | 0x3e0) && kStampBit == 1);
 
-void Fill(RingHeader& ring, uint64_t position, uint32_t site, uint32_t stack_pointer) {
-  auto& slot = *At<RingSlot>(AddressOf(&ring) + kRingHeaderSize +
-                             (position & (Settings().shape.ring_size - 1)));
-  slot.site = site;
-  slot.stack_pointer = stack_pointer;
-  slot.stamp.store(Now() + StampOffset(position), std::memory_order_release);
-}
+// The slots of one event.
+struct Reservation {
+  RingHeader* ring;
+  uint64_t position;
+  uint32_t payload_slots;
+
+  uint64_t last() const { return position + (payload_slots * sizeof(RingSlot)); }
+  uint64_t end() const { return last() + sizeof(RingSlot); }
+
+  void Renew() { position = AddForThisThread(ring->head, end() - position); }
+
+  template <typename Slot>
+  Slot& SlotAt(uint64_t at) const {
+    return *At<Slot>(AddressOf(ring) + kRingHeaderSize + (at & (Settings().shape.ring_size - 1)));
+  }
+
+  void FillPayload(uint32_t index, uint64_t first, uint64_t second) const {
+    auto& slot = SlotAt<PayloadSlot>(position + ((index + 1) * sizeof(RingSlot)));
+    slot.first = first;
+    slot.second_doubled.store(second << 1, std::memory_order_relaxed);
+  }
+
+  void Finish(uint32_t site, uint32_t stack_pointer) const {
+    auto& slot = SlotAt<RingSlot>(position);
+    slot.site = site;
+    slot.stack_pointer = stack_pointer;
+    slot.stamp.store(Stamp(Now(), position), std::memory_order_release);
+  }
+};
 
 // Once full, a ring must half empty, so that waits are few and lost stretches do not shred the
 // rest.
@@ -42,13 +67,15 @@ bool AwaitRoom(RingHeader& ring, uint64_t position) {
   return HasRoom(ring, position, true);
 }
 
-// False if the event must be dropped; the position is then given back.
-bool Secure(RingHeader& ring, uint64_t position) {
+// False if the event must be dropped; the slots are then given back.
+bool Secure(const Reservation& slots) {
+  RingHeader& ring = *slots.ring;
   if (ring.dropping == 0) RingDoorbell();
-  if (HasRoom(ring, position, ring.dropping != 0) || AwaitRoom(ring, position)) return true;
-  uint64_t next = position + sizeof(RingSlot);
+  if (HasRoom(ring, slots.last(), ring.dropping != 0) || AwaitRoom(ring, slots.last())) return true;
+  uint64_t next = slots.end();
   // If that fails, a signal handler has found room further on.
-  if (!ring.head.compare_exchange_strong(next, position) && HasRoom(ring, position, false)) {
+  if (!ring.head.compare_exchange_strong(next, slots.position) &&
+      HasRoom(ring, slots.last(), false)) {
     return true;
   }
   ring.dropping = 1;
@@ -57,35 +84,99 @@ bool Secure(RingHeader& ring, uint64_t position) {
   return false;
 }
 
-void Log(uint32_t site, uint32_t stack_pointer, uint64_t position) {
-  RingHeader* ring = OwnRing();
-  if (ring == nullptr) {
-    position = 0;
-    if (RecorderIsGone()) return;
-    ring = ClaimRing();
+// Sets the ring, and the position if that is zero. False if the event is not to be logged.
+bool FindRoom(Reservation& slots) {
+  slots.ring = OwnRing();
+  if (slots.ring == nullptr) {
+    slots.position = 0;
+    if (RecorderIsGone()) return false;
+    slots.ring = ClaimRing();
   }
-  if (ring == nullptr) {
+  if (slots.ring == nullptr) {
     if (Settings().switched_off == 0) Note(Mishap::kEventWithoutRing);
-    return;
+    return false;
   }
-  if (position == 0) position = Reserve(*ring);
-  while (position >= ring->limit.load(std::memory_order_relaxed)) {
-    if (RecorderIsGone() || !Secure(*ring, position)) return;
+  RingHeader& ring = *slots.ring;
+  if (slots.position == 0) slots.Renew();
+  while (slots.last() >= ring.limit.load(std::memory_order_relaxed)) {
+    if (RecorderIsGone() || !Secure(slots)) return false;
     const uint64_t size = Settings().shape.ring_size;
-    ring->limit = std::min(ring->tail + size, position + (size / 4));
-    if (ring->dropping == 0) break;
-    ring->dropping = 0;
-    Fill(*ring, position, kDroppedSite, 0);
-    position = Reserve(*ring);
+    ring.limit = std::min(ring.tail + size, slots.last() + (size / 4));
+    if (ring.dropping == 0) break;
+    ring.dropping = 0;
+    for (uint32_t i = 0; i < slots.payload_slots; ++i) slots.FillPayload(i, 0, 0);
+    slots.Finish(kDroppedSite, slots.payload_slots);
+    slots.Renew();
   }
-  Fill(*ring, position, site, stack_pointer);
+  return true;
+}
+
+struct Text {
+  const char* start;
+  uint32_t length;
+};
+
+// A byte at a time, as the next may be unreadable.
+uint32_t LengthOf(const char* text, uint32_t most_bytes) {
+  uint32_t length = 0;
+  while (length < most_bytes && text[length] != '\0') ++length;
+  return length;
+}
+
+// Of up to 8 bytes.
+uint64_t WordOf(const char* bytes, uint32_t count) {
+  uint64_t word = 0;
+  if (count >= sizeof word) {
+    __builtin_memcpy(&word, bytes, sizeof word);
+    return word;
+  }
+  while (count > 0) word = (word << 8) | static_cast<uint8_t>(bytes[--count]);
+  return word;
+}
+
+// Returns the index of the next payload slot.
+uint32_t FillText(const Reservation& slots, uint32_t index, Text text) {
+  for (uint32_t at = 0; at < text.length; at += kTextInSlot) {
+    const uint32_t left = std::min(text.length - at, kTextInSlot);
+    // The second word is read from one byte early, so that it is whole more often.
+    slots.FillPayload(index++, WordOf(text.start + at, left),
+                      left > 8 ? WordOf(text.start + at + 7, left - 7) >> 8 : 0);
+  }
+  return index;
 }
 
 }  // namespace
 
-// `position` is zero if none was reserved.
+// For both, `position` is zero if none was reserved.
+
 extern "C" void weft_slow_event(uint32_t site, uint32_t stack_pointer, uint64_t position) {
-  Log(site, stack_pointer, position);
+  Reservation slots{nullptr, position, 0};
+  if (FindRoom(slots)) slots.Finish(site, stack_pointer);
+}
+
+// `words` are those that the stub pushed before the id.
+extern "C" void weft_slow_values(uint32_t id, uint64_t* words, uint64_t position) {
+  const uint32_t pairs = id & ((1 << kValuePairBits) - 1);
+  const uint32_t string_count = (id & kValueShapeMask) >> kValuePairBits;
+  Reservation slots{nullptr, position, pairs};
+  std::array<Text, kMostSiteValues> texts;
+  for (uint32_t i = 0; i < string_count; ++i) {
+    const auto string = std::bit_cast<StringValue>(static_cast<uint32_t>(words[(2 * pairs) + i]));
+    const char* start = At<const char>(words[string.value]);
+    texts[i] = {start, start == nullptr ? 0 : LengthOf(start, string.most_bytes)};
+    words[string.value] = start == nullptr ? 0 : texts[i].length + 1;
+    slots.payload_slots += SlotsForText(texts[i].length);
+  }
+  if (!FindRoom(slots)) return;
+  uint32_t top_bits = 0;
+  for (size_t i = 0; i < pairs; ++i) {
+    slots.FillPayload(i, words[2 * i], words[(2 * i) + 1]);
+    top_bits |= (words[(2 * i) + 1] >> 63) << i;
+  }
+  for (uint32_t i = 0, index = pairs; i < string_count; ++i) {
+    index = FillText(slots, index, texts[i]);
+  }
+  slots.Finish((id & ~kValueShapeMask) | slots.payload_slots, top_bits);
 }
 
 }  // namespace weft::runtime

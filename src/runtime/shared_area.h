@@ -40,7 +40,28 @@ struct RingSlot {
 
 constexpr uint64_t StampOffset(uint64_t position) { return position << 32; }
 
-// Stands where events were dropped. No function has the number zero.
+// Set in every stamp, and clear in the same word of every payload slot, so that no value that the
+// program logs can pass for a finished event in a later lap.
+inline constexpr uint64_t kStampBit = 1;
+
+constexpr uint64_t Stamp(uint64_t ticks, uint64_t position) {
+  return (ticks | kStampBit) + StampOffset(position);
+}
+
+// A value site's event is a RingSlot and then these, which may wrap around the ring's end. The
+// RingSlot's `site` is a ValueSiteId whose low bits count them, and its `stack_pointer` has the top
+// bit of each one's second word, the first slot's in bit 0.
+//
+// Values come two to a slot. That of a string is its length plus one, or zero for a null pointer.
+// The strings' bytes follow the values, each string's from a new slot on.
+struct PayloadSlot {
+  uint64_t first;
+  std::atomic<uint64_t> second_doubled;
+};
+static_assert(sizeof(PayloadSlot) == sizeof(RingSlot));
+
+// Stands where events were dropped. No function has the number zero. Its `stack_pointer` counts
+// the empty payload slots that follow.
 inline constexpr uint32_t kDroppedSite = 1;
 
 enum class RingState : uint32_t {  // NOLINT(performance-enum-size): these are atomic words.

@@ -20,6 +20,35 @@ constexpr uint32_t SiteId(uint32_t function, SiteEdge edge) {
   return (function << kSiteEdgeBits) | static_cast<uint32_t>(edge);
 }
 
+// Value sites are numbered from 1 too, apart from functions.
+inline constexpr uint32_t kValueSiteBit = uint32_t{1} << 31;
+inline constexpr uint32_t kValueShapeBits = 10;
+inline constexpr uint32_t kValueShapeMask = (1 << kValueShapeBits) - 1;
+inline constexpr uint32_t kValuePairBits = 5;
+inline constexpr uint32_t kMostValueSites = (kValueSiteBit >> kValueShapeBits) - 1;
+inline constexpr uint32_t kMostSiteValues = 30;
+
+// An event takes at most a quarter of the smallest ring.
+inline constexpr uint32_t kMostPayloadSlots = 255;
+inline constexpr uint32_t kTextInSlot = 15;
+
+constexpr uint32_t SlotsForValues(uint32_t count) { return (count + 1) / 2; }
+constexpr uint32_t SlotsForText(uint32_t bytes) { return (bytes + kTextInSlot - 1) / kTextInSlot; }
+
+constexpr uint32_t ValueSiteId(uint32_t number, uint32_t values, uint32_t strings) {
+  return kValueSiteBit | (number << kValueShapeBits) | (strings << kValuePairBits) |
+         SlotsForValues(values);
+}
+constexpr uint32_t ValueSiteNumber(uint32_t id) { return (id & ~kValueSiteBit) >> kValueShapeBits; }
+
+// Says that a value is the address of a string, which ends at a NUL or after `most_bytes`.
+struct StringValue {
+  uint16_t value = 0;  // its index
+  uint16_t most_bytes = 0;
+
+  bool operator==(const StringValue&) const = default;
+};
+
 // Places where the runtime must learn what the program is about to do.
 enum class HookKind : uint8_t {
   kSystemCall = 0,     // before a system call instruction, with its registers loaded
@@ -38,6 +67,12 @@ enum class HookKind : uint8_t {
 // An event's stack pointer is the one from before the first `lea`, and must be the address of the
 // call's return address; a site that lies after the return therefore steps 8 bytes further.
 // At one address, hooks come before events: a hook at an entry may return to the function's caller.
+//
+// A value site has an entry of its own, and pushes more, a word for each:
+//     the StringValues, last first
+//     a spare word, if the count of values is odd
+//     the values, last first; the bytes of a word beyond its value's size mean nothing
+//     its ValueSiteId
 inline constexpr uint32_t kRedZone = 128;
 
 }  // namespace weft

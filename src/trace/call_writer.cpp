@@ -8,11 +8,29 @@
 namespace weft {
 
 void CallWriter::Write(const ThreadBlock& block) {
+  const TaskId task = TaskOf(*block.thread, block.thread_name);
+  if (const auto* calls = std::get_if<CallBlock>(&block.block)) WriteCalls(task, *calls);
+  if (const auto* values = std::get_if<ValueBlock>(&block.block)) WriteValues(task, *values);
+}
+
+void CallWriter::WriteCalls(TaskId task, const CallBlock& block) {
   std::vector<FrameId> frames;
-  frames.reserve(block.block.functions.size());
-  for (const uint32_t function : block.block.functions) frames.push_back(FrameOf(function));
-  sink_.WriteCalls(TaskOf(*block.thread, block.thread_name), block.block, frames);
-  calls_ += block.block.calls;
+  frames.reserve(block.functions.size());
+  for (const uint32_t function : block.functions) frames.push_back(FrameOf(function));
+  sink_.WriteCalls(task, block, frames);
+  calls_ += block.calls;
+}
+
+void CallWriter::WriteValues(TaskId task, const ValueBlock& block) {
+  std::vector<KindId> kinds;
+  kinds.reserve(block.sites.size());
+  for (const uint32_t site : block.sites) {
+    KindId& kind = site_kinds_[site];
+    if (kind == KindId{}) kind = sink_.definitions().AddKind(sites_.LayoutOf(site)->kind);
+    kinds.push_back(kind);
+  }
+  sink_.WriteValues(task, block, kinds);
+  markers_ += block.events;
 }
 
 void CallWriter::Write(const ProcessPause& pause) {

@@ -86,6 +86,7 @@ Status ModulePatcher::Install(const PlannedModule& module, const ModulePatch& wa
                                          .stub_address = entry.stub_start,
                                          .event_entry = runtime_.base + runtime_.image->event_entry,
                                          .hook_entry = runtime_.base + runtime_.image->hook_entry,
+                                         .value_entry = runtime_.base + runtime_.image->value_entry,
                                          .first_function = wanted.first_function});
   entry.eh_frame_hdr = patch.eh_frame_hdr;
   WEFT_TRY(memory_.Write(entry.stub_start, patch.stubs));

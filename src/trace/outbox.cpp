@@ -11,7 +11,9 @@ constexpr uint64_t kMostUnwritten = 16 << 20;
 constexpr uint64_t kWorthWaking = 1 << 20;
 
 uint64_t SizeOf(const ThreadBlock& block) {
-  return sizeof block + block.block.packed.size() + (block.block.functions.size() * 4);
+  const auto* calls = std::get_if<CallBlock>(&block.block);
+  return sizeof block + (calls == nullptr ? 0 : calls->functions.size() * 4) +
+         std::visit([](const auto& events) { return events.packed.size(); }, block.block);
 }
 
 }  // namespace

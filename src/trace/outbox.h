@@ -8,12 +8,14 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "base/unique_fd.h"
 #include "format/call_block.h"
 #include "format/catalog.h"
 #include "format/gap.h"
+#include "format/value_block.h"
 
 namespace weft {
 
@@ -33,7 +35,7 @@ struct TracedThread {
 struct ThreadBlock {
   std::shared_ptr<TracedThread> thread;
   std::string thread_name;
-  CallBlock block;
+  std::variant<CallBlock, ValueBlock> block;
 };
 
 // Weft held all threads of that one's process.

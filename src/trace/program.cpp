@@ -34,7 +34,8 @@ Program::Program(const ProgramServices& services, InstalledRuntime runtime, Proc
       runtime_(runtime.place),
       description_(std::move(description)),
       watermark_ns_(NowNs()),
-      context_{services.outbox, services.filter, services.lossy, [this] { Beat(); }} {}
+      context_{services.outbox, KnownLayouts(services.markers), services.filter, services.lossy,
+               [this] { Beat(); }} {}
 
 CallRing::Moment Program::Now() const { return {services_.clock.Line(), services_.clock.Now()}; }
 

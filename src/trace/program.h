@@ -18,6 +18,7 @@ namespace weft {
 struct ProgramServices {
   Outbox& outbox;
   TickClock& clock;
+  const MarkerTable& markers;
   CallFilterOptions filter;
   bool lossy = false;
 };

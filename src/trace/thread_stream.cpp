@@ -33,11 +33,12 @@ std::string ThreadStream::NameInRing() const {
 uint64_t ThreadStream::Drain(const CallRing::Moment& now) {
   const uint64_t start = bytes_read();
   while (ring_ && bytes_read() - start < ring_size_) {
-    const CallRing::Batch batch = ring_->Read(context_.read, now);
+    const CallRing::Batch batch = ring_->Read(context_.read, context_.read_values, now);
     Add({context_.read.data(), batch.count});
+    AddValues({context_.read_values.data(), batch.value_words});
     if (batch.precedes_loss) {
       Mark(ThreadMark::kEventsLost, NotBefore(0));
-    } else if (batch.count < context_.read.size()) {
+    } else if (!batch.is_full) {
       break;
     }
   }
@@ -60,6 +61,13 @@ void ThreadStream::Add(std::span<const CallEvent> events) {
     events = {later, events.end()};
   }
   Pass(events);
+}
+
+void ThreadStream::AddValues(std::span<const uint64_t> words) {
+  while (!words.empty()) {
+    words = values_.Add(words, context_.layouts);
+    if (values_.full()) SendValues();
+  }
 }
 
 void ThreadStream::Pass(std::span<const CallEvent> events) {
@@ -115,14 +123,21 @@ void ThreadStream::Send() {
     context_.outbox.Put({thread_, name_, encoder_.Take()}, context_.on_progress);
 }
 
+void ThreadStream::SendValues() {
+  if (!values_.empty()) context_.outbox.Put({thread_, name_, values_.Take()}, context_.on_progress);
+}
+
 void ThreadStream::Flush(const CallRing::Moment& now, uint64_t drained_ns) {
   NotBefore(drained_ns);
   if (filter_) {
     filter_->Advance(drained_ns, context_.kept);
     EncodeKept();
   }
-  if (!encoder_.empty() && thread_->tid != 0) name_ = ReadThreadName(thread_->tid).value_or(name_);
+  if ((!encoder_.empty() || !values_.empty()) && thread_->tid != 0) {
+    name_ = ReadThreadName(thread_->tid).value_or(name_);
+  }
   Send();
+  SendValues();
   NoteGaps(now);
 }
 
@@ -140,8 +155,10 @@ void ThreadStream::End(CallRing::Moment now, ThreadMark mark) {
   if (said_when && mark == ThreadMark::kExited && header_->name_is_last != 0) name_ = NameInRing();
   Mark(mark, NotBefore(now.line.ToNs(said_when ? end_ticks : now.ticks)));
   Send();
+  SendValues();
   NoteGaps(now);
   Note(InterruptedEventsGap(ring_->unfinished()), now.line.ToNs(now.ticks));
+  Note(GarbledEventsGap(values_.garbled()), now.line.ToNs(now.ticks));
 }
 
 void ThreadStream::NoteGaps(const CallRing::Moment& now) {

@@ -12,17 +12,20 @@
 #include "pairing/call_filter.h"
 #include "rings/call_ring.h"
 #include "trace/outbox.h"
+#include "trace/value_stream.h"
 
 namespace weft {
 
 // What the streams of one program share.
 struct StreamContext {
   Outbox& outbox;
+  KnownLayouts layouts;
   const CallFilterOptions& filter;
   bool lossy = false;
   std::function<void()> on_progress;
   std::vector<CallEvent> read = std::vector<CallEvent>(CallBlockEncoder::kLongestSpan);
   std::vector<CallEvent> kept;
+  std::vector<uint64_t> read_values = std::vector<uint64_t>(4 * ValueRecord::kMostWords);
 };
 
 // What is traced changed at this time, while the thread stood still.
@@ -55,6 +58,7 @@ class ThreadStream {
 
  private:
   void Add(std::span<const CallEvent> events);
+  void AddValues(std::span<const uint64_t> words);
   void Pass(std::span<const CallEvent> events);
   void ApplyBreak();
   uint64_t NotBefore(uint64_t time_ns);
@@ -62,6 +66,7 @@ class ThreadStream {
   void EncodeKept();
   void Mark(ThreadMark mark, uint64_t time_ns);
   void Send();
+  void SendValues();
   void NoteGaps(const CallRing::Moment& now);
   void Note(Gap gap, uint64_t now_ns);
   std::string NameInRing() const;
@@ -75,6 +80,7 @@ class ThreadStream {
   std::string name_;
   std::optional<CallFilter> filter_;
   CallBlockEncoder encoder_;
+  ValueStream values_;
   std::optional<CallBreak> break_;
   std::optional<uint64_t> joined_ns_;  // is marked with the next call, if there is one
   bool has_events_ = false;

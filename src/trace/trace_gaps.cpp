@@ -96,16 +96,22 @@ Gap PausedGap(uint64_t microseconds) {
 
 Gap DroppedEventsGap(uint64_t count, bool lossy) {
   return {gap_kind::kLostEvents, count,
-          lossy ? "entries and exits dropped as weft fell behind"
-                : "entries and exits dropped as weft stood still",
+          lossy ? "entries, exits and markers dropped as weft fell behind"
+                : "entries, exits and markers dropped as weft stood still",
           lossy ? fmt::format("leave out --lossy, raise --ring-size, or {}", kTraceLess)
                 : "do not stop weft, nor let its disk stall, while it records"};
 }
 
 Gap InterruptedEventsGap(uint64_t count) {
-  return {gap_kind::kLostEvents, count,
-          "entries or exits cut off by a signal handler that jumped away, or outran the ring",
-          "a call that was cut off at its entry never ran; raise --ring-size for the others"};
+  return {
+      gap_kind::kLostEvents, count,
+      "entries, exits or markers cut off by a signal handler that jumped away, or outran the ring",
+      "a call that was cut off at its entry never ran; raise --ring-size for the others"};
+}
+
+Gap GarbledEventsGap(uint64_t count) {
+  return {gap_kind::kLostEvents, count, "markers that were overwritten in their ring",
+          "look for a stray write in the program, as with -fsanitize=address"};
 }
 
 Gap WaitedGap(uint64_t microseconds) {

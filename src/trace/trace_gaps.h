@@ -24,9 +24,10 @@ Gap NamelessThreadGap();
 Gap PausedGap(uint64_t microseconds);
 Gap MishapGap(Mishap mishap, uint64_t count);
 
-// These three are about one thread.
+// These are about one thread.
 Gap DroppedEventsGap(uint64_t count, bool lossy);
 Gap InterruptedEventsGap(uint64_t count);
+Gap GarbledEventsGap(uint64_t count);
 Gap WaitedGap(uint64_t microseconds);
 
 }  // namespace weft

@@ -55,7 +55,7 @@ class TraceSource final : public Source {
     sink.definitions().AddKind(kind_);
     code_.Start(sink);
     plans_ = std::make_unique<ModulePlans>(options_, code_.debug_directories(), outbox_);
-    writer_ = std::make_unique<CallWriter>(sink, code_, *plans_);
+    writer_ = std::make_unique<CallWriter>(sink, code_, *plans_, markers_);
     CallFilterOptions filter{.min_time_ns = options_.min_time_ns, .depth = options_.depth};
     if (!options_.within.empty()) {
       filter.within = [this](uint32_t function) { return plans_->IsWithin(function); };
@@ -67,7 +67,7 @@ class TraceSource final : public Source {
     }
     follower_ = std::make_unique<Follower>(
         PatchServices{*plans_, outbox_, code_.hidden()},
-        ProgramServices{outbox_, *clock_, std::move(filter), options_.lossy}, choices_);
+        ProgramServices{outbox_, *clock_, markers_, std::move(filter), options_.lossy}, choices_);
     return follower_->Launch(target_.ids.front(), target_.command.front(), options_.pending);
   }
 
@@ -111,6 +111,7 @@ class TraceSource final : public Source {
   Sink* sink_ = nullptr;
   // In this order, as the follower's threads use the rest.
   Outbox outbox_;
+  MarkerTable markers_;
   std::unique_ptr<TickClock> clock_;
   std::unique_ptr<ModulePlans> plans_;
   std::unique_ptr<CallWriter> writer_;

@@ -27,7 +27,8 @@ class CallRingTest : public ::testing::Test {
     auto* slots = reinterpret_cast<RingSlot*>(static_cast<char*>(memory.data()) + kRingHeaderSize);
     RingSlot& slot = slots[position % kSize / sizeof(RingSlot)];
     slot.site = site;
-    slot.stamp = ++now + StampOffset(position);
+    now += 2;
+    slot.stamp = Stamp(now, position);
   }
 
   void Log(uint32_t site, uint64_t times = 1) {
@@ -36,7 +37,8 @@ class CallRingTest : public ::testing::Test {
 
   std::vector<uint32_t> Read(bool writer_is_gone = false) {
     std::vector<CallEvent> events(2 * kSlots);
-    batch = ring->Read(events, {{}, now, writer_is_gone});
+    std::vector<uint64_t> values(ValueRecord::kMostWords);
+    batch = ring->Read(events, values, {{}, now, writer_is_gone});
     std::vector<uint32_t> sites;
     sites.reserve(batch.count);
     for (const CallEvent& event : std::span(events).first(batch.count)) {

@@ -6,6 +6,7 @@
 #include "patch/reasons.h"
 #include "patch/x86_64/body_reader.h"
 #include "patch/x86_64/leading_island.h"
+#include "patch/x86_64/lone_site.h"
 
 namespace weft::patch {
 namespace {
@@ -69,6 +70,35 @@ Rewrite::Borrow BorrowFromNeighbours(Layout& layout, uint32_t head, const Body& 
   };
 }
 
+// For sites where the function's instructions are not known.
+void PlanAloneOrRefuse(const ElfFile& elf, const std::vector<ValueRequest>& values,
+                       std::string_view reason, PlanContents& plan) {
+  std::vector<ValueRequest> lone;
+  for (const ValueRequest& value : values) {
+    if (CanStandAlone(elf, *value.site)) {
+      lone.push_back(value);
+    } else {
+      plan.RefuseValues(value.index, reason);
+    }
+  }
+  PlanLoneSites(elf, std::move(lone), plan);
+}
+
+void PlanValuesLeftOver(const ElfFile& elf, const Body& body,
+                        const std::vector<ValueRequest>& values, PlanContents& plan) {
+  // With no unwind tables, the decoding may have begun in data.
+  const bool is_sure = body.parts.front().range.has_entry();
+  const bool all_is_pinned = body.refusal == reason::kUnknownJump;
+  if (!is_sure) return PlanAloneOrRefuse(elf, values, reason::kNoUnwindTables, plan);
+  for (const ValueRequest& value : values) {
+    if (body.NodeAt(value.site->address) == kNoIndex) {
+      plan.RefuseValues(value.index, reason::kNotAnInstruction);
+    } else {
+      plan.RefuseValues(value.index, all_is_pinned ? body.refusal : reason::kNoRoom);
+    }
+  }
+}
+
 void RefuseEverything(const Body& body, const FunctionRequest& request, PlanContents& plan) {
   if (request.function != kNoIndex) plan.RefuseFunction(request.function, body.refusal);
   for (const Hook& hook : request.hooks) plan.refused_hooks.push_back(hook);
@@ -87,7 +117,11 @@ void AddExtents(const Body& body, uint64_t entry_site, uint32_t function, PlanCo
 void PlanFunction(Layout& layout, uint32_t head, const Body& body, Requests& requests,
                   PlanContents& plan) {
   const FunctionRequest& request = requests.by_head[head];
-  if (!body.patchable) return RefuseEverything(body, request, plan);
+  const ElfFile& elf = layout.map().elf();
+  if (!body.patchable) {
+    PlanAloneOrRefuse(elf, request.values, body.refusal, plan);
+    return RefuseEverything(body, request, plan);
+  }
   std::optional<SiteChoice> choice;
   std::vector<Hook> refused_hooks;
   const auto start_over = [&](Rewrite::Borrow borrow) {
@@ -106,6 +140,10 @@ void PlanFunction(Layout& layout, uint32_t head, const Body& body, Requests& req
   if (traced) AddExtents(body, choice->entry_site(), request.function, plan);
   plan.refused_hooks.insert(plan.refused_hooks.end(), refused_hooks.begin(), refused_hooks.end());
   for (const Island& island : request.lent) choice->Lend(island);
+  if (const std::vector<ValueRequest> left = choice->AddValues(request.values); !left.empty()) {
+    choice->AllowBorrowing(BorrowFromNeighbours(layout, head, body, requests));
+    PlanValuesLeftOver(elf, body, choice->AddValues(left), plan);
+  }
   for (const ImportUse& use : choice->AddImports(request.imports, request.first_import)) {
     plan.RefuseImportCall(use.import, reason::kNoRoom);
   }

@@ -34,11 +34,15 @@ struct PlanContents {
   void RefuseImportCall(uint32_t index, std::string_view reason) {
     refused_import_calls.emplace_back(Refusal{.index = index}).reason = reason;
   }
+  void RefuseValues(uint32_t index, std::string_view reason) {
+    refused_values.emplace_back(Refusal{.index = index}).reason = reason;
+  }
 };
 
 struct FunctionRequest {
   uint32_t function = kNoIndex;  // if it is itself to be traced
   std::vector<Hook> hooks;
+  std::vector<ValueRequest> values;
   std::vector<ImportUse> imports;
   uint32_t first_import = 0;  // the number of import 0, counting functions from zero
   std::vector<Island> lent;   // to functions that were planned before it

@@ -85,6 +85,7 @@ void PlanModule(Layout& layout, Requests requests, const ImportRequest& imports,
   MoveToEnd(rest.refused_functions, plan.refused_functions);
   MoveToEnd(rest.refused_import_calls, plan.refused_import_calls);
   MoveToEnd(rest.refused_hooks, plan.refused_hooks);
+  MoveToEnd(rest.refused_values, plan.refused_values);
 }
 
 }  // namespace weft::patch

@@ -5,9 +5,11 @@
 
 #include "patch/reasons.h"
 #include "patch/x86_64/function_list.h"
+#include "patch/x86_64/lone_site.h"
 #include "patch/x86_64/module_plan.h"
 #include "patch/x86_64/obstacles.h"
 #include "patch/x86_64/system_calls.h"
+#include "patch/x86_64/value_pusher.h"
 
 namespace weft::patch {
 namespace {
@@ -20,6 +22,10 @@ class FinishedPlan final : public PatchPlan {
     std::ranges::sort(contents_.extents, {}, &TracedExtent::start);
     fingerprint_ = StubFingerprint(contents_.image);
     std::ranges::sort(contents_.refused_functions, {}, &Refusal::index);
+    std::ranges::sort(contents_.refused_values, {}, &Refusal::index);
+    std::vector<uint64_t>& semaphores = contents_.image.semaphores;
+    std::ranges::sort(semaphores);
+    semaphores.erase(std::ranges::unique(semaphores).begin(), semaphores.end());
   }
 
   const std::vector<Refusal>& refused_functions() const override {
@@ -73,6 +79,16 @@ class X86Planner final : public Planner {
     Requests requests;
     AddFunctions(request.functions, requests, plan);
     AddHooks(request.hooks, requests, plan);
+    std::vector<ValueSite> sites = request.values;
+    const std::vector<ValueRequest> values = ChooseValues(sites, plan);
+    // This spares a large library the scan of all its code.
+    if (requests.by_head.empty() && request.imports.empty() &&
+        std::ranges::all_of(values,
+                            [&](auto value) { return CanStandAlone(*elf_, *value.site); })) {
+      PlanLoneSites(*elf_, values, plan);
+    } else {
+      AddValues(values, requests, plan);
+    }
     if (!requests.by_head.empty() || !request.imports.empty()) {
       PlanModule(layout(), std::move(requests), ChooseImports(request.imports), plan);
     }
@@ -112,6 +128,34 @@ class X86Planner final : public Planner {
       (fragment == kNoIndex ? plan.refused_hooks
                             : requests.by_head[layout().HeadOf(fragment)].hooks)
           .push_back(hook);
+    }
+  }
+
+  // Those whose operands can be fetched.
+  std::vector<ValueRequest> ChooseValues(std::vector<ValueSite>& sites, PlanContents& plan) {
+    std::vector<ValueRequest> values;
+    for (uint32_t index = 0; index < sites.size(); ++index) {
+      // Such a module has no bias, and can add a register to an address of its own.
+      if (elf_->header().e_type == ET_EXEC) {
+        for (Operand& operand : sites[index].operands) operand.in_module = false;
+      }
+      if (const std::string_view reason = CheckValues(sites[index]); reason.empty()) {
+        values.push_back({index, &sites[index]});
+      } else {
+        plan.RefuseValues(index, reason);
+      }
+    }
+    return values;
+  }
+
+  void AddValues(const std::vector<ValueRequest>& values, Requests& requests, PlanContents& plan) {
+    for (const ValueRequest& value : values) {
+      const uint32_t fragment = map().FragmentAt(value.site->address);
+      if (fragment == kNoIndex) {
+        plan.RefuseValues(value.index, reason::kNotAnInstruction);
+      } else {
+        requests.by_head[layout().HeadOf(fragment)].values.push_back(value);
+      }
     }
   }
 

@@ -40,6 +40,8 @@ class Rewrite {
   explicit Rewrite(const Body& body, Borrow borrow = nullptr)
       : body_(body), borrow_(std::move(borrow)), fates_(body.nodes.size()) {}
 
+  void AllowBorrowing(Borrow borrow) { borrow_ = std::move(borrow); }
+
   const std::vector<Fate>& fates() const { return fates_; }
 
   // Each moves what else it must, or else returns false and changes nothing.

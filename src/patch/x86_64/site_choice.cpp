@@ -38,6 +38,23 @@ std::vector<Hook> SiteChoice::AddHooks(const std::vector<Hook>& hooks) {
   return refused;
 }
 
+std::vector<ValueRequest> SiteChoice::AddValues(const std::vector<ValueRequest>& values) {
+  std::vector<ValueRequest> refused;
+  for (const ValueRequest& value : values) {
+    const ValueSite& site = *value.site;
+    const uint32_t node = body_.NodeAt(site.address);
+    if (node == kNoIndex || body_.nodes[node].dead || !rewrite_.Move(node)) {
+      refused.push_back(value);
+      continue;
+    }
+    sites_.push_back({.node = node,
+                      .when = When::kBefore,
+                      .values = &site,
+                      .id = ValueSiteId(site.number, site.operands.size(), site.strings.size())});
+  }
+  return refused;
+}
+
 bool SiteChoice::AddEntry(uint32_t function) {
   const uint32_t entry = body_.entry;
   entry_site_ = body_.nodes[entry].address;
@@ -99,6 +116,11 @@ std::vector<Island> SiteChoice::Write(StubImage& image) {
   if (sites_.empty() && islands_.empty()) return borrowed;
   std::ranges::stable_sort(sites_, {},
                            [](const Site& site) { return std::tuple(site.node, site.when); });
+  for (const Site& site : sites_) {
+    if (site.values != nullptr && site.values->semaphore != 0) {
+      image.semaphores.push_back(site.values->semaphore);
+    }
+  }
   const std::vector<Fate>& fates = rewrite_.fates();
   const std::vector<StubLabels> labels = WriteStub(body_, fates, sites_, image);
   for (uint32_t i = 0; i < fates.size(); ++i) {

@@ -10,6 +10,11 @@
 
 namespace weft::patch {
 
+struct ValueRequest {
+  uint32_t index = 0;  // in the PatchRequest
+  const ValueSite* site = nullptr;
+};
+
 // What is added first has the first claim on room. The same calls always make the same choice.
 class SiteChoice {
  public:
@@ -19,6 +24,9 @@ class SiteChoice {
   // Each returns what it has no room for.
   std::vector<Hook> AddHooks(const std::vector<Hook>& hooks);
   std::vector<ImportUse> AddImports(const std::vector<ImportUse>& uses, uint32_t first_import);
+  std::vector<ValueRequest> AddValues(const std::vector<ValueRequest>& values);
+
+  void AllowBorrowing(Rewrite::Borrow borrow) { rewrite_.AllowBorrowing(std::move(borrow)); }
 
   // If it fails, this object is of no more use.
   bool AddEntryAndExits(uint32_t function);

@@ -7,6 +7,7 @@
 namespace weft::patch {
 namespace {
 
+constexpr uint8_t kScratchColumn = 0;
 constexpr uint8_t kStackColumn = 7;
 constexpr uint8_t kReturnColumn = 16;
 
@@ -57,6 +58,17 @@ void StubFrames::SetDepth(uint32_t bytes_below_original_stack) {
   Advance();
   rows_.Fixed<uint8_t>(DW_CFA_def_cfa_offset);
   rows_.Varint(bytes_below_original_stack + kCfaAboveStack);
+}
+
+void StubFrames::NoteScratchSavedAt(uint32_t bytes_below_original_stack) {
+  Advance();
+  rows_.Fixed<uint8_t>(DW_CFA_offset | kScratchColumn);
+  rows_.Varint((bytes_below_original_stack + kCfaAboveStack) / 8);
+}
+
+void StubFrames::NoteScratchRestored() {
+  Advance();
+  rows_.Fixed<uint8_t>(DW_CFA_restore | kScratchColumn);
 }
 
 void StubFrames::Finish() {

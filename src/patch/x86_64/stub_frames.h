@@ -17,6 +17,8 @@ class StubFrames {
   // Each holds from the present end of the code.
   void StandFor(uint64_t original_address);
   void SetDepth(uint32_t bytes_below_original_stack);
+  void NoteScratchSavedAt(uint32_t bytes_below_original_stack);  // that is %rax
+  void NoteScratchRestored();
 
   void Finish();
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "patch/x86_64/stub_frames.h"
+#include "patch/x86_64/value_pusher.h"
 
 namespace weft::patch {
 namespace {
@@ -83,12 +84,17 @@ class StubWriter {
     for (; HasSite(node, when); sites_ = sites_.subspan(1)) {
       const Site& site = sites_.front();
       MoveStackTo(static_cast<int32_t>(kRedZone) - site.return_slot);
+      uint32_t entry = site.is_hook ? kHookEntryOffset : kEventEntryOffset;
+      if (site.values != nullptr) {
+        depth_ = PushValues(*site.values, depth_, frames_, image_);
+        entry = kValueEntryOffset;
+      }
       Bytes({0x68});  // push
-      if (!site.is_hook) image_.site_ids.push_back(Here());
+      if (entry == kEventEntryOffset) image_.site_ids.push_back(Here());
       Number(site.id);
       NoteDepth(depth_ + kSlot);
       Bytes({0xff, 0x15});  // call through memory
-      DistanceToEntry(site.is_hook ? kHookEntryOffset : kEventEntryOffset);
+      DistanceToEntry(entry);
     }
     MoveStackTo(depth);
   }

@@ -23,7 +23,8 @@ struct Site {
   uint32_t node = 0;
   When when{};
   bool is_hook = false;
-  uint32_t id = 0;          // a HookKind, or a SiteId that counts functions from zero
+  const ValueSite* values = nullptr;
+  uint32_t id = 0;  // a HookKind, a ValueSiteId, or a SiteId that counts functions from zero
   int32_t return_slot = 0;  // where the call's return address is, from the stack pointer
 };
 

@@ -8,6 +8,9 @@
 #define SLOTS 4096
 #define SLOT_SIZE 16
 #define RED_ZONE 128
+#define STAMP_BIT 1
+#define PAIR_COUNT 0x1f
+#define STRING_COUNT 0x3e0
 
 .macro save register
   push \register
@@ -65,7 +68,38 @@
   .size \name, . - \name
 .endm
 
-// Undoes the start of weft_event.
+.macro save_scratch
+  save %rax
+  save %rdx
+  save %rcx
+  lahf  // with seto, several times as fast as pushf and popf
+  seto %al
+  push %rax
+  .cfi_adjust_cfa_offset 8
+.endm
+
+// Jumps unless the fast path may be used, and %gs points at this thread's own ring.
+.macro check_ring otherwise
+  cmpb $0, weft_state(%rip)
+  jne \otherwise
+  mov %fs:0, %rax
+  xor weft_process_cookie(%rip), %rax
+  cmp %gs:OWNER, %rax
+  jne \otherwise
+.endm
+
+// Turns the position in %rcx into its slot's offset, and leaves the slot's stamp in %rdx.
+.macro make_stamp
+  rdtsc
+  add %ecx, %edx
+  and %gs:MASK, %ecx
+  // The recorder has read that line, and a store that waited for it would hold up all the others.
+  prefetchw %gs:SLOTS+768(%rcx)
+  or $STAMP_BIT, %eax
+  shl $32, %rdx
+  or %rax, %rdx
+.endm
+
 .macro restore_scratch
   pop %rax
   .cfi_adjust_cfa_offset -8
@@ -79,30 +113,13 @@
   .text
 
 function weft_event
-  save %rax
-  save %rdx
-  save %rcx
-  lahf  // with seto, several times as fast as pushf and popf
-  seto %al
-  push %rax
-  .cfi_adjust_cfa_offset 8
-  cmpb $0, weft_state(%rip)
-  jne 2f
-  mov %fs:0, %rax
-  xor weft_process_cookie(%rip), %rax
-  cmp %gs:OWNER, %rax
-  jne 2f
+  save_scratch
+  check_ring 2f
   mov $SLOT_SIZE, %ecx
   xadd %rcx, %gs:HEAD
   cmp %gs:LIMIT, %rcx
   jae 3f
-  rdtsc
-  add %ecx, %edx
-  and %gs:MASK, %ecx
-  // The recorder has read that line, and a store that waited for it would hold up all the others.
-  prefetchw %gs:SLOTS+768(%rcx)
-  shl $32, %rdx
-  or %rax, %rdx
+  make_stamp
   mov 40(%rsp), %eax
   mov %eax, %gs:SLOTS(%rcx)
   lea 48+RED_ZONE(%rsp), %eax
@@ -133,6 +150,70 @@ function slow_event
   restore_all
   ret
 end slow_event
+
+// The id is at 56(%rsp) once the registers are saved, and the values are above it.
+function weft_values
+  save_scratch
+  save %rsi
+  save %rdi
+  check_ring 4f
+  mov 56(%rsp), %esi
+  test $STRING_COUNT, %esi
+  jnz 4f
+  and $PAIR_COUNT, %esi
+  shl $4, %esi
+  lea SLOT_SIZE(%rsi), %ecx
+  xadd %rcx, %gs:HEAD
+  lea (%rcx,%rsi), %rax  // its last slot
+  cmp %gs:LIMIT, %rax
+  jae 5f
+  xor %edi, %edi
+  test %esi, %esi
+  jz 2f
+1:
+  and %gs:MASK, %eax
+  mov 48(%rsp,%rsi), %rdx
+  mov %rdx, %gs:SLOTS(%rax)
+  mov 56(%rsp,%rsi), %rdx
+  add %rdx, %rdx
+  adc %edi, %edi  // gathers the top bits
+  mov %rdx, %gs:SLOTS+8(%rax)
+  sub $SLOT_SIZE, %eax
+  sub $SLOT_SIZE, %esi
+  jnz 1b
+2:
+  make_stamp
+  mov 56(%rsp), %eax
+  mov %eax, %gs:SLOTS(%rcx)
+  mov %edi, %gs:SLOTS+4(%rcx)
+  mov %rdx, %gs:SLOTS+8(%rcx)
+  .cfi_remember_state
+3:
+  restore %rdi
+  restore %rsi
+  restore_scratch
+  ret
+
+  .cfi_restore_state
+4:
+  cmpb $0, weft_state+1(%rip)  // switched off
+  jne 3b
+  xor %ecx, %ecx
+5:
+  call slow_values
+  jmp 3b
+end weft_values
+
+// With the reserved position in %rcx.
+function slow_values
+  save_all
+  mov %rcx, %rdx
+  mov 72(%rbp), %edi
+  lea 80(%rbp), %rsi
+  call weft_slow_values
+  restore_all
+  ret
+end slow_values
 
 function weft_hook
   save_all

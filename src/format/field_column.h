@@ -1,0 +1,33 @@
+// Reading the column of one field, in an events chunk or a values chunk.
+#pragma once
+
+#include <cstdint>
+
+#include "base/bytes.h"
+#include "format/event.h"
+
+namespace weft {
+
+struct ColumnCursor {
+  ByteCursor bytes;
+  uint64_t previous = 0;
+
+  uint64_t Delta() { return bytes.Delta(previous); }
+};
+
+// Fails the cursor if the type is not known.
+inline Value ReadValue(const Field& field, ColumnCursor& column) {
+  if (field.nullable && column.bytes.Varint() == 0) return {};
+  switch (field.type) {
+    case FieldType::kFloat: return column.bytes.Fixed<double>();
+    case FieldType::kString: return column.bytes.String();
+    case FieldType::kSigned: return static_cast<int64_t>(column.Delta());
+    case FieldType::kUnsigned:
+    case FieldType::kPointer:
+    case FieldType::kBool: return column.Delta();
+  }
+  column.bytes.Fail();
+  return {};
+}
+
+}  // namespace weft
