@@ -6,14 +6,15 @@ namespace weft {
 namespace {
 
 constexpr Usage kListUsage = {
-    .synopsis = "list events | functions [-x BINARY | -p PID] [PATTERN] [--json]",
+    .synopsis = "list events | functions | markers [-x BINARY | -p PID] [PATTERN] [--json]",
     .description =
         "Lists the events that weft record -e takes, and whether each works here; or the\n"
-        "functions of a file or a process, and whether weft record --calls can trace each.",
+        "functions of a file or a process, and whether weft record --calls can trace each;\n"
+        "or its markers and USDT probes, with their formats, places and states.",
     .most_operands = 2};
 
 constexpr std::string_view kListChoices =
-    "write: weft list events, or: weft list functions -x BINARY";
+    "write: weft list events, weft list functions -x BINARY, or: weft list markers -x BINARY";
 
 }  // namespace
 
@@ -21,8 +22,8 @@ Result<int> RunList(const Words& words) {
   Presentation presentation;
   ListSubject subject;
   Options options;
-  options.Text("-x,--binary", "BINARY", "the functions of this program or library", subject.binary);
-  options.Ids("-p,--pid", "PID", "the functions of this process and its libraries", subject.pids,
+  options.Text("-x,--binary", "BINARY", "look in this program or library", subject.binary);
+  options.Ids("-p,--pid", "PID", "look in this process and its libraries", subject.pids,
               1);
   options.Add("--debug-dir", "DIR", "look for debug files here before /usr/lib/debug",
               [&](std::string_view directory) {
@@ -39,13 +40,14 @@ Result<int> RunList(const Words& words) {
     if (subjects != 0) return Misuse("events belong to no program; leave out -x and -p");
     return RunListEvents(pattern, presentation);
   }
-  if (operands->front() != "functions") {
+  if (operands->front() != "functions" && operands->front() != "markers") {
     return Misuse("cannot list '{}'; {}", operands->front(), kListChoices);
   }
   if (subjects != 1) {
-    return Misuse("functions are listed for one file or one process; pass -x BINARY or -p PID");
+    return Misuse("{} are listed for one file or one process; pass -x BINARY or -p PID", operands->front());
   }
   subject.debug_directories.emplace_back("/usr/lib/debug");
+  if (operands->front() == "markers") return RunListMarkers(subject, pattern, presentation);
   return RunListFunctions(subject, pattern, presentation);
 }
 

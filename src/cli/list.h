@@ -1,11 +1,13 @@
 // What weft list can list. Each returns the exit status.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/status.h"
+#include "binary/binary.h"
 #include "cli/presentation.h"
 
 namespace weft {
@@ -17,8 +19,13 @@ struct ListSubject {
   std::vector<std::string> debug_directories;
 };
 
+// A process's modules that cannot be read are left out, each with a message.
+Result<std::vector<std::shared_ptr<const Binary>>> OpenListedBinaries(const ListSubject& subject);
+
 Result<int> RunListEvents(std::string_view pattern, Presentation& presentation);
 Result<int> RunListFunctions(const ListSubject& subject, std::string_view pattern,
                              Presentation& presentation);
+Result<int> RunListMarkers(const ListSubject& subject, std::string_view pattern,
+                           Presentation& presentation);
 
 }  // namespace weft

@@ -1,7 +1,3 @@
-#include <absl/container/flat_hash_set.h>
-
-#include <filesystem>
-
 #include "base/files.h"
 #include "base/pattern.h"
 #include "base/text.h"
@@ -12,7 +8,6 @@
 #include "output/fit.h"
 #include "output/json_writer.h"
 #include "patch/planner.h"
-#include "process/procfs.h"
 
 namespace weft {
 namespace {
@@ -31,51 +26,19 @@ struct ListedFunction {
   const ModuleFunction& function() const { return module->planner->functions()[index]; }
 };
 
-// `route` leads to the file, which is known as `path`.
-Result<ListedModule> OpenListedModule(const ListSubject& subject, const std::string& route,
-                                      const std::string& path) {
-  Binary binary{OpenFile::Adopt(OpenRegularFile(route)), path, subject.debug_directories};
-  if (!binary.file) {
-    return Failure("cannot read {}: {}; give the path of a program or library that you can read",
-                   path, errno == EINVAL ? "it is not a regular file" : ErrnoText());
-  }
-  if (const auto elf = binary.OpenElf()) binary.build_id = elf->BuildId();
-  auto planner = Planner::Open(std::make_shared<const Binary>(std::move(binary)));
-  if (!planner.ok()) return Failure("cannot trace {}: {}", path, Message(planner.status()));
-  return ListedModule{path, *std::move(planner)};
-}
-
-Result<std::vector<ListedModule>> OpenModulesOfProcess(const ListSubject& subject, int pid) {
-  const std::optional<int> tid = RunningThread(pid);
-  if (!tid) return Failure("there is no process {}; pass the id of one that is running", pid);
-  const std::vector<CodeMapping> mappings = ReadCodeMappings(*tid);
-  if (mappings.empty()) {
-    return Failure("cannot read the mappings of process {}; run weft as its owner, or as root",
-                   pid);
-  }
-  std::vector<ListedModule> modules;
-  absl::flat_hash_set<std::string> seen;
-  for (const CodeMapping& mapping : mappings) {
-    if (!mapping.path.starts_with('/') || !seen.insert(mapping.path).second) continue;
-    Result<ListedModule> module =
-        OpenListedModule(subject, fmt::format("/proc/{}/root{}", *tid, mapping.path), mapping.path);
-    if (module.ok()) {
-      modules.push_back(*std::move(module));
-    } else {
-      Tell(Message(module.status()));
-    }
-  }
-  return modules;
-}
-
 Result<std::vector<ListedModule>> OpenListedModules(const ListSubject& subject) {
-  if (!subject.pids.empty()) return OpenModulesOfProcess(subject, subject.pids.front());
-  // A process knows its modules by their real paths, and patterns must match here as they do there.
-  std::error_code error;
-  const std::string real = std::filesystem::canonical(subject.binary, error);
-  std::vector<ListedModule> modules(1);
-  WEFT_ASSIGN(modules.front(),
-              OpenListedModule(subject, subject.binary, error ? subject.binary : real));
+  WEFT_ASSIGN(const auto binaries, OpenListedBinaries(subject));
+  std::vector<ListedModule> modules;
+  for (const std::shared_ptr<const Binary>& binary : binaries) {
+    auto planner = Planner::Open(binary);
+    if (planner.ok()) {
+      modules.push_back({binary->path, *std::move(planner)});
+      continue;
+    }
+    const Status failure = Failure("cannot trace {}: {}", binary->path, Message(planner.status()));
+    if (subject.pids.empty()) return failure;
+    Tell(Message(failure));
+  }
   return modules;
 }
 

@@ -29,7 +29,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"script", "list every event, in time order", RunScript},
     {"info", "describe a recording and its gaps", RunInfo},
     {"export", "convert a recording for another tool", RunExport},
-    {"list", "list the events that can be sampled, or the functions that can be traced", RunList},
+    {"list", "list the events, functions or markers that can be recorded", RunList},
     {"doctor", "say what works on this machine, and how to mend the rest", RunDoctor},
 });
 

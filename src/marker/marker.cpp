@@ -61,6 +61,13 @@ Result<std::vector<MarkerValue>> ValuesByFormat(std::string_view text, std::stri
                       .operand = operand,
                       .longest = field.longest,
                       .has_precision = field.has_precision});
+    if (field.is_counted) {
+      if (!KindFits(kinds[field.argument - 1], FieldType::kSigned)) {
+        return Failure("its value {} has a length that is not an integer", values.back().name);
+      }
+      values.back().length = arguments[field.argument - 1].operand;
+      values.back().length->size = 4;
+    }
   }
   return values;
 }

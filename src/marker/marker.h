@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,7 @@ struct MarkerValue {
   Operand operand;
   uint32_t longest = kLongestMarkerString;  // for a string: less with a precision, as in %.8s
   bool has_precision = false;               // `longest` is one, so the next byte may be unreadable
+  std::optional<Operand> length;  // for %.*s: an int, which is a precision unless negative
 };
 
 // One place in the code. Inlining and templates give a marker several.

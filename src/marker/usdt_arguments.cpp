@@ -84,7 +84,6 @@ std::optional<NamedRegister> FindArmRegister(std::string_view name) {
 
 Result<Operand> InRegister(std::optional<NamedRegister> named, uint8_t size) {
   if (!named) return Failure("{}", kUnknownForm);
-  // A register can be narrower than the stated size, which is that of the promoted type.
   return Operand{.kind = Operand::Kind::kRegister,
                  .size = std::min(size, named->size),
                  .base = named->number,
@@ -182,10 +181,12 @@ Result<Operand> ParseArmOperand(std::string_view text, uint8_t size) {
 
 Result<UsdtArgument> ParseArgument(std::string_view text, uint16_t machine,
                                    const SymbolFinder& find_symbol) {
-  // The oldest probes state no size, and their arguments are longs.
+  // The oldest probes state no size, and their arguments are signed and fill their places.
   UsdtArgument argument;
   uint8_t size = 8;
-  if (const size_t at = text.find('@'); at != std::string_view::npos) {
+  const size_t at = text.find('@');
+  const bool is_sized = at != std::string_view::npos;
+  if (is_sized) {
     std::string_view prefix = text.substr(0, at);
     text.remove_prefix(at + 1);
     argument.type = prefix.starts_with('-') ? FieldType::kSigned : FieldType::kUnsigned;
@@ -201,9 +202,7 @@ Result<UsdtArgument> ParseArgument(std::string_view text, uint16_t machine,
   }
   WEFT_ASSIGN(argument.operand, machine == EM_X86_64 ? ParseX86Operand(text, size, find_symbol)
                                                      : ParseArmOperand(text, size));
-  if (argument.type == FieldType::kFloat && argument.operand.size != size) {
-    return Failure("{}", kUnknownForm);
-  }
+  if (is_sized && argument.operand.size != size) return Failure("is wider than its register");
   return argument;
 }
 
