@@ -18,7 +18,7 @@ weft_library(symbols USES format process unwind)
 weft_library(source USES format process)
 weft_library(sample USES rings source symbols LINKS ${PFM_LIBRARY})
 include(${PROJECT_SOURCE_DIR}/cmake/Runtime.cmake)
-weft_library(inject USES binary process rings LINKS ${CMAKE_DL_LIBS})
+weft_library(inject USES patch process rings unwind LINKS ${CMAKE_DL_LIBS})
 target_sources(weft_inject PRIVATE ${WEFT_RUNTIME_FILE})
 set_source_files_properties(inject/runtime_image.cpp PROPERTIES OBJECT_DEPENDS ${WEFT_RUNTIME_FILE}
   COMPILE_DEFINITIONS WEFT_RUNTIME_FILE="${WEFT_RUNTIME_FILE}" SKIP_PRECOMPILE_HEADERS ON)

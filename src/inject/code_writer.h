@@ -2,19 +2,28 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "inject/process_memory.h"
-#include "patch/patch_plan.h"
+#include "patch/patch_ledger.h"
 
 namespace weft {
 
-// A patch's changes to code that no thread is running yet, as a few large writes.
+// Changes to code, worked out beforehand as a few large writes. No thread may run that code while
+// they are applied.
 class CodeWriter {
  public:
-  // Fails if the code is not what the patch was planned for.
-  static Result<CodeWriter> Prepare(const ProcessMemory& memory,
-                                    const std::vector<CodeWrite>& writes);
+  // From one patch to another; either may be empty. Fails if the code is not what the new one was
+  // planned for. An old one of which there is no trace, as in a module loaded anew, is left out.
+  static Result<CodeWriter> Prepare(const ProcessMemory& memory, const PatchLedger& removed,
+                                    const PatchLedger& added);
+
+  // For what differs between two texts of one size.
+  void AddDifferences(uint64_t address, std::string_view before, std::string_view after);
+
+  // Has the kernel copy each page now, which takes longer than the writing. Threads may run.
+  void TouchPages(const ProcessMemory& memory) const;
 
   Status Apply(const ProcessMemory& memory) const;
 
@@ -23,7 +32,11 @@ class CodeWriter {
     uint64_t address;
     std::string bytes;
   };
+
+  Status ApplySemaphores(const ProcessMemory& memory) const;
+
   std::vector<Stretch> stretches_;
+  std::vector<std::pair<uint64_t, int>> semaphore_steps_;
 };
 
 }  // namespace weft

@@ -21,8 +21,22 @@ bool ModuleTable::Lists(uint64_t key) const {
   return std::ranges::find(entries_, key, &ModuleEntry::key) != entries_.end();
 }
 
+std::optional<size_t> ModuleTable::FindPatched(uint64_t key) const {
+  for (size_t i = 0; i < entries_.size(); ++i) {
+    if (entries_[i].key == key && entries_[i].is_patched != 0) return i;
+  }
+  return std::nullopt;
+}
+
+std::optional<size_t> ModuleTable::FindStubs(uint64_t key, uint64_t fingerprint) const {
+  for (size_t i = 0; i < entries_.size(); ++i) {
+    if (entries_[i].key == key && entries_[i].fingerprint == fingerprint) return i;
+  }
+  return std::nullopt;
+}
+
 // Other threads read the table as they unwind, so an entry gets its size only once it is whole.
-Status ModuleTable::Add(const ModuleEntry& entry) {
+Result<size_t> ModuleTable::Add(const ModuleEntry& entry) {
   const auto is_free = [](const ModuleEntry& e) { return e.key == 0 && e.stub_size == 0; };
   const size_t index = std::ranges::find_if(entries_, is_free) - entries_.begin();
   if (index == kMostModules) {
@@ -35,13 +49,37 @@ Status ModuleTable::Add(const ModuleEntry& entry) {
   entries_[index] = entry;
   WEFT_TRY(
       memory_.WriteValue(AddressOf(index) + offsetof(ModuleEntry, stub_size), entry.stub_size));
-  return memory_.WriteValue(runtime_.State(offsetof(PrivateState, module_count)),
-                            uint64_t{entries_.size()});
+  WEFT_TRY(memory_.WriteValue(runtime_.State(offsetof(PrivateState, module_count)),
+                              uint64_t{entries_.size()}));
+  return index;
 }
 
-Status ModuleTable::Retire(size_t index) {
-  entries_[index].key = 0;
-  return memory_.WriteValue(AddressOf(index) + offsetof(ModuleEntry, key), uint64_t{0});
+Status ModuleTable::Set(size_t index, const ModuleEntry& entry) {
+  return memory_.WriteValue(AddressOf(index), entries_[index] = entry);
+}
+
+Status ModuleTable::MarkPatched(size_t index, bool is_patched) {
+  ModuleEntry entry = entries_[index];
+  entry.is_patched = is_patched ? 1 : 0;
+  return Set(index, entry);
+}
+
+Status ModuleTable::List(uint64_t key, bool is_resident) {
+  return Lists(key) ? Ok() : Add({.key = key, .is_resident = is_resident ? 1U : 0U}).status();
+}
+
+std::vector<size_t> ModuleTable::RetireAllBut(const std::vector<LoaderEntry>& loaded) {
+  std::vector<size_t> with_stubs;
+  for (size_t i = 0; i < entries_.size(); ++i) {
+    ModuleEntry entry = entries_[i];
+    if (entry.key == 0 || entry.is_resident != 0 ||
+        std::ranges::count(loaded, entry.key, &LoaderEntry::dynamic) != 0) {
+      continue;
+    }
+    entry.key = entry.is_patched = 0;
+    if (Set(i, entry).ok() && entry.stub_size != 0) with_stubs.push_back(i);
+  }
+  return with_stubs;
 }
 
 }  // namespace weft

@@ -4,10 +4,15 @@
 #include <optional>
 #include <vector>
 
+#include "inject/loader_list.h"
 #include "inject/process_memory.h"
 #include "inject/runtime_installer.h"
 
 namespace weft {
+
+inline AddressRange StubsOf(const ModuleEntry& entry) {
+  return {entry.stub_start, entry.stub_start + entry.stub_size};
+}
 
 // The runtime's list of the modules that weft has dealt with in one process.
 class ModuleTable {
@@ -15,12 +20,21 @@ class ModuleTable {
   ModuleTable(const ProcessMemory& memory, RuntimePlace runtime);
 
   const std::vector<ModuleEntry>& entries() const { return entries_; }
+  RuntimePlace runtime() const { return runtime_; }
   bool Lists(uint64_t key) const;
 
-  Status Add(const ModuleEntry& entry);
+  // These give indexes.
+  std::optional<size_t> FindPatched(uint64_t key) const;
+  std::optional<size_t> FindStubs(uint64_t key, uint64_t fingerprint) const;
+  Result<size_t> Add(const ModuleEntry& entry);
+  Status Set(size_t index, const ModuleEntry& entry);
+  Status MarkPatched(size_t index, bool is_patched);
 
-  // The runtime may then unmap its stubs, which frees the entry.
-  Status Retire(size_t index);
+  // Adds an entry with no stubs, unless the module has one.
+  Status List(uint64_t key, bool is_resident);
+
+  // Of the libraries that are gone. Gives the entries that are free once their stubs are unmapped.
+  std::vector<size_t> RetireAllBut(const std::vector<LoaderEntry>& loaded);
 
  private:
   uint64_t AddressOf(size_t index) const;

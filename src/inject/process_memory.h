@@ -18,6 +18,9 @@ class ProcessMemory {
   // Of the program that it runs now: an exec makes the object useless.
   static Result<ProcessMemory> Open(int tid);
 
+  // Against other recorders, for as long as this object lasts. False if one has it.
+  bool TryLock() const;
+
   // Fewer bytes where the mapping ends.
   std::string Read(uint64_t address, size_t size) const { return ReadAt(fd_.get(), address, size); }
   Status Write(uint64_t address, std::string_view bytes) const;

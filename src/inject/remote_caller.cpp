@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "inject/access.h"
 #include "process/procfs.h"
 
 namespace weft {
@@ -26,15 +27,14 @@ std::optional<uint64_t> SpareCodeRoom(const ProcessMemory& memory, uint64_t base
   return std::nullopt;
 }
 
-Status Lost() { return Failure("it has ended; nothing can be done"); }
-
 }  // namespace
 
 Result<std::unique_ptr<RemoteCaller>> RemoteCaller::Create(Tracee& tracee,
                                                            const ProcessMemory& memory,
                                                            const SeccompFilters* filters) {
   const std::optional<ThreadRegisters> registers = tracee.Registers();
-  if (!registers) return Lost();
+  const std::optional<uint64_t> blocked = tracee.BlockedSignals();
+  if (!registers || !blocked) return ProcessHasEnded();
   const AuxiliaryVector auxiliary = ReadAuxiliaryVector(tracee.tid());
   if (auxiliary.entry == 0) return Failure("weft cannot read of it in /proc; raise `ulimit -Hn`");
   const std::string_view code = DetourCode();
@@ -45,12 +45,13 @@ Result<std::unique_ptr<RemoteCaller>> RemoteCaller::Create(Tracee& tracee,
   }
   if (!room) return Failure("its code leaves weft no room to start from; sample it instead");
 
-  const DetourFrame frame = MakeDetourFrame(*registers);
+  const DetourFrame frame = MakeDetourFrame(*registers, *blocked);
   std::string displaced = memory.Read(*room, code.size());
   WEFT_TRY(memory.Write(frame.address, frame.bytes));
   WEFT_TRY(memory.Write(*room, code));
   auto caller = std::make_unique<RemoteCaller>(tracee, memory, filters);
   caller->original_ = *registers;
+  caller->blocked_signals_ = *blocked;
   caller->detour_ = *room;
   caller->displaced_ = std::move(displaced);
   return caller;
@@ -58,10 +59,12 @@ Result<std::unique_ptr<RemoteCaller>> RemoteCaller::Create(Tracee& tracee,
 
 // A thread that cannot be steered is dead, or is finding its own way back through the detour.
 RemoteCaller::~RemoteCaller() {
-  if (tracee_.SetRegisters(original_)) memory_.Write(detour_, displaced_).IgnoreError();
+  if (Settle().ok()) memory_.Write(detour_, displaced_).IgnoreError();
 }
 
-Status RemoteCaller::Settle() const { return tracee_.SetRegisters(original_) ? Ok() : Lost(); }
+Status RemoteCaller::Settle() const {
+  return tracee_.BlockSignals(blocked_signals_) && tracee_.SetRegisters(original_) ? Ok() : ProcessHasEnded();
+}
 
 bool RemoteCaller::IsAllowed(const SystemCall& call) const {
   seccomp_data data{.nr = call.number, .arch = AuditArchitecture(), .instruction_pointer = detour_};
@@ -73,14 +76,16 @@ Result<uint64_t> RemoteCaller::Call(std::string_view name, const SystemCall& cal
   if (!IsAllowed(call)) {
     return Failure("its seccomp filter forbids {}, which weft needs; allow that call", name);
   }
-  if (!tracee_.SetRegisters(EnterDetour(original_, detour_, call)) || !tracee_.RunToSystemCall() ||
+  // No handler may run meanwhile: the wait that it ought to interrupt would not learn of it.
+  if (!tracee_.SetRegisters(EnterDetour(original_, detour_, call)) ||
+      !tracee_.BlockSignals(~uint64_t{0}) || !tracee_.RunToSystemCall() ||
       !tracee_.RunToSystemCall()) {
-    return Lost();
+    return ProcessHasEnded();
   }
   const std::optional<ThreadRegisters> after = tracee_.Registers();
-  if (!after) return Lost();
+  if (!after) return ProcessHasEnded();
   const int64_t result = ResultOf(*after);
-  if (result >= 0 || result <= -4096) return result;
+  if (!IsSystemCallError(result)) return result;
   return Failure("{} fails in it: {}; check its limits and its sandbox", name,
                  ErrnoText(static_cast<int>(-result)));
 }

@@ -38,6 +38,7 @@ class RemoteCaller {
   const ProcessMemory& memory_;
   const SeccompFilters* filters_;
   ThreadRegisters original_{};
+  uint64_t blocked_signals_ = 0;
   uint64_t detour_ = 0;
   std::string displaced_;
 };

@@ -33,28 +33,6 @@ uint64_t MonotonicOffset(int pid) {
   return (seconds * kSecond) + ParseInteger<uint64_t>(TakeWord(rest)).value_or(0);
 }
 
-Result<RuntimePlace> MapRuntime(RemoteCaller& caller, const ProcessMemory& memory) {
-  RuntimePlace place;
-  WEFT_ASSIGN(place.image, RuntimeImage::Get());
-  WEFT_ASSIGN(
-      place.base,
-      caller.Call("mmap",
-                  {SYS_mmap, {0, kRuntimeSize, PROT_READ | PROT_WRITE, kAnonymous, kNoFile}}));
-  // Not mprotect, which a service with MemoryDenyWriteExecute may not use for this.
-  WEFT_TRY(caller
-               .Call("mmap", {SYS_mmap,
-                              {place.base, kRuntimeCodeSize, PROT_READ | PROT_EXEC,
-                               kAnonymous | MAP_FIXED, kNoFile}})
-               .status());
-  WEFT_TRY(memory.Write(place.base, place.image->bytes));
-  WEFT_TRY(
-      caller
-          .Call("madvise(MADV_WIPEONFORK), of Linux 4.14,",
-                {SYS_madvise, {place.base + kRuntimeCodeSize, kWipedPageSize, MADV_WIPEONFORK}})
-          .status());
-  return place;
-}
-
 struct SharedArea {
   std::unique_ptr<TraceArea> ours;
   uint64_t theirs = 0;
@@ -89,6 +67,19 @@ Result<SharedArea> ShareArea(RemoteCaller& caller, const ProcessMemory& memory, 
   return area;
 }
 
+Status ForgetRecording(const ProcessMemory& memory, RuntimePlace place) {
+  const std::optional<RuntimeSettings> earlier = ReadSettings(memory, place);
+  if (!earlier || earlier->area == 0) return Ok();
+  // Only as far as it was used, so that the rest still takes no memory.
+  const uint64_t late_rings = place.State(offsetof(PrivateState, late_rings));
+  const size_t used =
+      memory.Read(late_rings, sizeof(PrivateState::late_rings)).find_last_not_of('\0') + 1;
+  WEFT_TRY(memory.Write(late_rings, std::string(used, '\0')));
+  WEFT_TRY(memory.WriteValue(place.State(offsetof(PrivateState, threads_off_ring)), uint64_t{0}));
+  WEFT_TRY(memory.WriteValue(place.State(offsetof(PrivateState, filters.used)), uint32_t{0}));
+  return memory.WriteValue(place.base + kRuntimeCodeSize, uint64_t{0});
+}
+
 size_t UsedSize(const SeccompFilters& filters) {
   return offsetof(SeccompFilters, code) +
          (std::min(filters.used, SeccompFilters::kCapacity) * sizeof(sock_filter));
@@ -113,13 +104,36 @@ RuntimeSettings MakeSettings(const RuntimeChoices& choices, RuntimePlace place, 
           .early_thread_pointer = place.base};
 }
 
-Result<InstalledRuntime> InstallRuntime(RemoteCaller& caller, const ProcessMemory& memory,
+Result<RuntimePlace> MapRuntime(RemoteCaller& caller, const ProcessMemory& memory) {
+  RuntimePlace place;
+  WEFT_ASSIGN(place.image, RuntimeImage::Get());
+  WEFT_ASSIGN(
+      place.base,
+      caller.Call("mmap",
+                  {SYS_mmap, {0, kRuntimeSize, PROT_READ | PROT_WRITE, kAnonymous, kNoFile}}));
+  // Not mprotect, which a service with MemoryDenyWriteExecute may not use for this.
+  WEFT_TRY(caller
+               .Call("mmap", {SYS_mmap,
+                              {place.base, kRuntimeCodeSize, PROT_READ | PROT_EXEC,
+                               kAnonymous | MAP_FIXED, kNoFile}})
+               .status());
+  WEFT_TRY(
+      caller
+          .Call("madvise(MADV_WIPEONFORK), of Linux 4.14,",
+                {SYS_madvise, {place.base + kRuntimeCodeSize, kWipedPageSize, MADV_WIPEONFORK}})
+          .status());
+  // Last, as this is what a later recorder knows it by.
+  WEFT_TRY(memory.Write(place.base, place.image->bytes));
+  return place;
+}
+
+Result<InstalledRuntime> StartRuntime(RemoteCaller& caller, const ProcessMemory& memory, RuntimePlace place,
                                         const RuntimeChoices& choices,
                                         const SeccompFilters* filters) {
   WEFT_ASSIGN(AreaShape shape, FitAreaShape(choices.shape.ring_size, caller.tid()));
   // Its filters may not let it map more.
   if (filters != nullptr) shape.mapped_rings = std::min(shape.ring_count, kSpareRings);
-  WEFT_ASSIGN(const RuntimePlace place, MapRuntime(caller, memory));
+  WEFT_TRY(ForgetRecording(memory, place));
   WEFT_ASSIGN(SharedArea area, ShareArea(caller, memory, place, shape));
   RuntimeSettings settings =
       MakeSettings(choices, place, area.theirs, ReadAuxiliaryVector(caller.tid()).vdso);
@@ -131,12 +145,16 @@ Result<InstalledRuntime> InstallRuntime(RemoteCaller& caller, const ProcessMemor
     WEFT_TRY(memory.Write(place.State(offsetof(PrivateState, filters)),
                           {reinterpret_cast<const char*>(filters), UsedSize(*filters)}));
   }
-  SetEarlyPointers(caller.registers(),
-                   place.State(offsetof(PrivateState, settings.early_thread_pointer)),
-                   area.theirs + offsetof(AreaHeader, no_ring));
-  // Now, before any patch needs them, in case weft dies before it lets go.
-  WEFT_TRY(caller.Settle());
-  return InstalledRuntime{place, std::move(area.ours)};
+  return InstalledRuntime{place, area.theirs, std::move(area.ours)};
+}
+
+void InstalledRuntime::Equip(ThreadRegisters& registers) const {
+  SetEarlyPointers(registers, place.State(offsetof(PrivateState, settings.early_thread_pointer)),
+                   area_address + offsetof(AreaHeader, no_ring));
+}
+
+std::optional<RuntimeSettings> ReadSettings(const ProcessMemory& memory, RuntimePlace place) {
+  return memory.ReadValue<RuntimeSettings>(place.State(offsetof(PrivateState, settings)));
 }
 
 std::unique_ptr<SeccompFilters> ReadSeccompFilters(const ProcessMemory& memory,

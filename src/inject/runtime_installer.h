@@ -1,4 +1,4 @@
-// Puts the runtime into a program that has just been exec'd.
+// Puts the runtime into a process whose threads are all stopped, and gives it an area.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,7 @@
 
 #include "inject/remote_caller.h"
 #include "inject/runtime_image.h"
+#include "inject/stub_room.h"
 #include "rings/trace_area.h"
 #include "runtime/private_state.h"
 
@@ -16,13 +17,18 @@ struct RuntimePlace {
   const RuntimeImage* image = nullptr;
   uint64_t base = 0;
 
+  AddressRange code() const { return {base, base + kRuntimeCodeSize}; }
   uint64_t State(size_t offset) const { return base + kPrivateStateOffset + offset; }
 };
 
 inline constexpr uint64_t kRuntimeSize = kPrivateStateOffset + sizeof(PrivateState);
 
 struct InstalledRuntime {
+  // Each thread needs this before any patch is written.
+  void Equip(ThreadRegisters& registers) const;
+
   RuntimePlace place;
+  uint64_t area_address = 0;
   std::unique_ptr<TraceArea> area;
 };
 
@@ -38,10 +44,15 @@ struct RuntimeChoices {
 RuntimeSettings MakeSettings(const RuntimeChoices& choices, RuntimePlace place, uint64_t area,
                              uint64_t vdso);
 
-// `filters` are those that the process brought through the exec, or null.
-Result<InstalledRuntime> InstallRuntime(RemoteCaller& caller, const ProcessMemory& memory,
+Result<RuntimePlace> MapRuntime(RemoteCaller& caller, const ProcessMemory& memory);
+
+// Also for a runtime that has served another recording. `filters` are those that the process is
+// under already, or null.
+Result<InstalledRuntime> StartRuntime(RemoteCaller& caller, const ProcessMemory& memory, RuntimePlace place,
                                         const RuntimeChoices& choices,
                                         const SeccompFilters* filters);
+
+std::optional<RuntimeSettings> ReadSettings(const ProcessMemory& memory, RuntimePlace place);
 
 // Null if the program has installed none.
 std::unique_ptr<SeccompFilters> ReadSeccompFilters(const ProcessMemory& memory, RuntimePlace place);

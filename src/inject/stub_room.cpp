@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "inject/memory_map.h"
 #include "patch/patch_plan.h"
 
 namespace weft {
@@ -23,9 +22,10 @@ bool StubsReach(AddressRange module, AddressRange stubs) {
   return std::max(module.end, stubs.end) - std::min(module.start, stubs.start) <= kStubReach;
 }
 
-StubRoom::StubRoom(std::string_view maps) {
-  for (const auto& [start, end, inode, name] : ParseMappedRanges(maps)) {
-    Occupy({name == "[stack]" ? start - std::min(start, kStackRoom) : start, end});
+StubRoom::StubRoom(const MemoryMap& map) {
+  for (const MappedRange& range : map.ranges()) {
+    const uint64_t below = range.name == "[stack]" ? std::min(range.start, kStackRoom) : 0;
+    Occupy({range.start - below, range.end});
   }
 }
 

@@ -3,12 +3,15 @@
 
 #include <cstdint>
 #include <optional>
-#include <string_view>
 #include <vector>
+
+#include "process/memory_map.h"
 
 namespace weft {
 
 struct AddressRange {
+  bool Contains(uint64_t address) const { return address - start < end - start; }
+
   uint64_t start = 0;
   uint64_t end = 0;
 };
@@ -17,8 +20,7 @@ bool StubsReach(AddressRange module, AddressRange stubs);
 
 class StubRoom {
  public:
-  // From the text of /proc/PID/maps.
-  explicit StubRoom(std::string_view maps);
+  explicit StubRoom(const MemoryMap& map);
 
   // Just below the module if there is room. Else far above it, out of the way of the heap.
   std::optional<uint64_t> Find(AddressRange module, uint64_t size) const;

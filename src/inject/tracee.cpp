@@ -1,13 +1,13 @@
 #include "inject/tracee.h"
 
 #include <elf.h>
+#include <linux/filter.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 
-#include "base/files.h"
-#include "process/procfs.h"
+#include "inject/access.h"
 
 namespace weft {
 namespace {
@@ -19,53 +19,46 @@ constexpr int kRestartAlways = -513;  // ERESTARTNOINTR
 // A signal handler can come between the hook and the exec, and need not return.
 constexpr int kMostStopsBeforeExec = 1000;
 
-Status ExplainRefusal(int tid, int error) {
-  if (error == ESRCH) return Failure("it has ended; nothing can be done");
-  if (ReadStatusNumber(tid, "TracerPid").value_or(0) != 0) {
-    return Failure("a debugger or another tracer holds it; run it without that one");
-  }
-  const int64_t yama = ReadNumberFile("/proc/sys/kernel/yama/ptrace_scope").value_or(0);
-  if (yama >= 2) {
-    return absl::PermissionDeniedError(fmt::format(
-        "ptrace is denied, as kernel.yama.ptrace_scope is {}; {}", yama,
-        yama == 2 ? "record as root, or set that sysctl to 1" : "set it to 1 and reboot"));
-  }
-  return absl::PermissionDeniedError(fmt::format(
-      "ptrace is denied ({}); if the process has changed its user or cannot be dumped, record as "
-      "root. In a container, allow ptrace in its seccomp profile (docker run "
-      "--cap-add=SYS_PTRACE); in a systemd unit, add @debug to SystemCallFilter",
-      ErrnoText(error)));
-}
-
 }  // namespace
 
 Result<std::unique_ptr<Tracee>> Tracee::Seize(int tid, const std::atomic<bool>& cancelled) {
-  if (ptrace(PTRACE_SEIZE, tid, nullptr, long{PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD}) != 0) {
-    return ExplainRefusal(tid, errno);
-  }
-  auto tracee = std::make_unique<Tracee>(tid, cancelled);
-  ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr);
-  if (!tracee->AwaitStop()) return ExplainRefusal(tid, ESRCH);
+  WEFT_ASSIGN(std::unique_ptr<Tracee> tracee, SeizeRunning(tid, cancelled));
+  tracee->Interrupt();
+  if (!tracee->AwaitInterruption()) return ProcessHasEnded();
   return tracee;
 }
+
+Result<std::unique_ptr<Tracee>> Tracee::SeizeRunning(int tid, const std::atomic<bool>& cancelled) {
+  if (ptrace(PTRACE_SEIZE, tid, nullptr, long{PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD}) != 0) {
+    return ExplainDeniedAccess(tid, errno);
+  }
+  return std::make_unique<Tracee>(tid, cancelled);
+}
+
+void Tracee::Interrupt() const { ptrace(PTRACE_INTERRUPT, tid_, nullptr, nullptr); }
+
+bool Tracee::AwaitInterruption() { return AwaitStop().has_value(); }
 
 // One that is not stopped cannot be detached; the kernel lets it go when this thread ends.
 Tracee::~Tracee() { ptrace(PTRACE_DETACH, tid_, nullptr, long{pending_signal_}); }
 
 std::optional<int> Tracee::AwaitStop() {
-  // An exec changes the tid, so look at all of this thread's tracees, of which there is one. An
-  // exit is left for the process's parent, which may be weft's main thread.
-  constexpr int kOwnTracees = __WALL | __WNOTHREAD;
+  // An exec changes the tid, so then look at all of this thread's tracees, of which there is one.
+  // Nothing is taken: an exit is for the process's parent, which may be weft's main thread, and a
+  // signal that is left there is delivered even if weft dies.
+  constexpr int kOptions = WEXITED | WSTOPPED | WNOWAIT | __WALL | __WNOTHREAD;
   while (true) {
     siginfo_t info{};
-    if (waitid(P_ALL, 0, &info, WEXITED | WSTOPPED | WNOWAIT | kOwnTracees) != 0) {
+    if (waitid(may_exec_ ? P_ALL : P_PID, tid_, &info, kOptions) != 0) {
       if (errno == EINTR && !cancelled_) continue;
       return std::nullopt;
     }
     if (info.si_code != CLD_TRAPPED) return std::nullopt;
-    tid_ = std::exchange(info.si_pid, 0);
-    if (waitid(P_PID, tid_, &info, WSTOPPED | WNOHANG | kOwnTracees) != 0 || info.si_pid == 0) {
-      continue;
+    tid_ = info.si_pid;
+    // The kernel refuses requests until a change of tid has been taken note of.
+    if (info.si_status == kExecStop) {
+      siginfo_t taken{};
+      waitid(P_PID, tid_, &taken, WSTOPPED | WNOHANG | __WALL | __WNOTHREAD);
     }
     const bool delivers_signal = info.si_status < NSIG;
     pending_signal_ = delivers_signal ? info.si_status : 0;
@@ -86,6 +79,26 @@ bool Tracee::SetRegisters(ThreadRegisters registers) const {
   return ptrace(PTRACE_SETREGSET, tid_, long{NT_PRSTATUS}, &place) == 0;
 }
 
+std::optional<uint64_t> Tracee::BlockedSignals() const {
+  uint64_t set = 0;
+  if (ptrace(PTRACE_GETSIGMASK, tid_, sizeof set, &set) != 0) return std::nullopt;
+  return set;
+}
+
+bool Tracee::BlockSignals(uint64_t set) const {
+  return ptrace(PTRACE_SETSIGMASK, tid_, sizeof set, &set) == 0;
+}
+
+std::optional<std::vector<std::string>> Tracee::SeccompPrograms() const {
+  std::vector<std::string> programs;
+  while (true) {
+    std::string program(BPF_MAXINSNS * sizeof(sock_filter), '\0');
+    const long length = ptrace(PTRACE_SECCOMP_GET_FILTER, tid_, programs.size(), program.data());
+    if (length < 0) return errno == ENOENT ? std::optional(programs) : std::nullopt;
+    programs.push_back(program.substr(0, length * sizeof(sock_filter)));
+  }
+}
+
 // A job-control stop is run through; the kernel puts the thread back into it at the detach.
 bool Tracee::RunToSystemCall() {
   while (ptrace(PTRACE_SYSCALL, tid_, nullptr, long{std::exchange(pending_signal_, 0)}) == 0) {
@@ -97,6 +110,7 @@ bool Tracee::RunToSystemCall() {
 }
 
 Tracee::Exec Tracee::RunThroughExec(const std::function<bool(const SystemCall&)>& may_follow) {
+  may_exec_ = true;
   for (int stops = 0; stops < kMostStopsBeforeExec; ++stops) {
     std::optional<ThreadRegisters> registers = RunToSystemCall() ? Registers() : std::nullopt;
     if (!registers) return Exec::kLost;

@@ -5,6 +5,8 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "base/status.h"
 #include "inject/cpu.h"
@@ -19,15 +21,27 @@ class Tracee {
   // interrupts it and `cancelled` is set.
   static Result<std::unique_ptr<Tracee>> Seize(int tid, const std::atomic<bool>& cancelled);
 
+  // The same in three steps, so that many threads can stop at once.
+  static Result<std::unique_ptr<Tracee>> SeizeRunning(int tid, const std::atomic<bool>& cancelled);
+  void Interrupt() const;
+  bool AwaitInterruption();  // false if it is lost
+
   Tracee(int tid, const std::atomic<bool>& cancelled) : tid_(tid), cancelled_(cancelled) {}
   Tracee(const Tracee&) = delete;
   ~Tracee();
 
   // An exec makes it the process's leader.
   int tid() const { return tid_; }
+  bool is_taking_signal() const { return pending_signal_ != 0; }
 
   std::optional<ThreadRegisters> Registers() const;
   bool SetRegisters(ThreadRegisters registers) const;
+
+  std::optional<uint64_t> BlockedSignals() const;
+  bool BlockSignals(uint64_t set) const;
+
+  // Nothing unless weft is privileged, and under no filter itself.
+  std::optional<std::vector<std::string>> SeccompPrograms() const;
 
   // To the next entry into a system call, or exit from one. False if the thread is lost.
   bool RunToSystemCall();
@@ -47,6 +61,7 @@ class Tracee {
   int tid_;
   const std::atomic<bool>& cancelled_;
   int pending_signal_ = 0;
+  bool may_exec_ = false;
   bool saw_exec_ = false;
 };
 

@@ -10,6 +10,7 @@
 #include "base/bytes.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "process/memory_map.h"
 
 namespace weft {
 namespace {
@@ -130,24 +131,10 @@ std::string ReadMaps(int tid) { return ReadTaskFile(tid, "maps").value_or(""); }
 std::vector<CodeMapping> ReadCodeMappings(int tid) { return ParseCodeMappings(ReadMaps(tid)); }
 
 std::vector<CodeMapping> ParseCodeMappings(std::string_view maps) {
-  const auto hex = [](std::string_view text) {
-    return ParseInteger<uint64_t>(text, 16).value_or(0);
-  };
   std::vector<CodeMapping> mappings;
-  for (std::string_view line : Split(maps, '\n')) {
-    const std::string_view range = TakeWord(line);
-    if (TakeWord(line).find('x') == std::string_view::npos) continue;
-    CodeMapping& mapping = mappings.emplace_back();
-    mapping.start = hex(range.substr(0, range.find('-')));
-    mapping.end = hex(range.substr(range.find('-') + 1));
-    mapping.file_offset = hex(TakeWord(line));
-    TakeWord(line);  // the device, which differs from stat's on btrfs and overlayfs
-    mapping.inode = ParseInteger<uint64_t>(TakeWord(line)).value_or(0);
-    mapping.path = line.substr(std::min(line.find_first_not_of(' '), line.size()));
-    // A newline is the one character that the kernel escapes here.
-    for (size_t at = 0; (at = mapping.path.find("\\012", at)) != std::string::npos;) {
-      mapping.path.erase(at, 3)[at] = '\n';
-    }
+  const MemoryMap map(maps);
+  for (const MappedRange& range : map.ranges()) {
+    if (range.is_code) mappings.push_back(range.AsCode());
   }
   return mappings;
 }

@@ -5,14 +5,18 @@
 
 namespace weft {
 
+Code CodeOfImage(uint64_t start, std::string_view image) {
+  const std::shared_ptr<const OpenFile> file = OpenFile::Adopt(MemoryFile(image));
+  if (!file) return {};
+  return {.bias = start,
+          .table = std::make_shared<UnwindTable>(std::make_shared<const Binary>(Binary{file})),
+          .is_hidden = true};
+}
+
 void HiddenCode::Add(int pid, uint64_t start, std::string_view image) {
   if (!wanted_) return;
-  const std::shared_ptr<const OpenFile> file = OpenFile::Adopt(MemoryFile(image));
-  if (!file) return;
-  const Code code{
-      .bias = start,
-      .table = std::make_shared<UnwindTable>(std::make_shared<const Binary>(Binary{file})),
-      .is_hidden = true};
+  const Code code = CodeOfImage(start, image);
+  if (!code.table) return;
   const std::lock_guard lock(mutex_);
   placed_.push_back({NowNs(), pid, {start, start + image.size(), code}});
 }

@@ -13,6 +13,9 @@
 
 namespace weft {
 
+// `image` is an ELF file that is mapped whole at `start`.
+Code CodeOfImage(uint64_t start, std::string_view image);
+
 // For any thread.
 class HiddenCode {
  public:
@@ -25,7 +28,7 @@ class HiddenCode {
   // Nothing is kept unless this is called first.
   void Want() { wanted_ = true; }
 
-  // `image` is an ELF file that is mapped whole at `start`, and has not run yet.
+  // Before the image runs.
   void Add(int pid, uint64_t start, std::string_view image);
 
   // The oldest, if it was added by then.

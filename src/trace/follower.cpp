@@ -1,6 +1,7 @@
 #include "trace/follower.h"
 
 #include <algorithm>
+#include <future>
 
 #include "base/clock.h"
 #include "inject/exec_privilege.h"
@@ -9,6 +10,23 @@
 #include "trace/trace_gaps.h"
 
 namespace weft {
+namespace {
+
+Status RunAside(const std::function<Status()>& job, const Follower::Meanwhile& meanwhile) {
+  // Deferred if no thread can be had.
+  std::future<Status> done = std::async(std::launch::async | std::launch::deferred, job);
+  while (done.wait_for(std::chrono::milliseconds(20)) == std::future_status::timeout) meanwhile();
+  return done.get();
+}
+
+}  // namespace
+
+Follower::Follower(PatchServices patching, ProgramServices draining, RuntimeChoices choices)
+    : patching_(patching),
+      draining_(std::move(draining)),
+      choices_(choices),
+      live_({patching, choices, std::bind_front(&Follower::StartProgram, this)}, locks_,
+            [this] { return Programs(); }) {}
 
 void Follower::Verdict::Decide(Status status) {
   const std::lock_guard lock(mutex_);
@@ -98,12 +116,16 @@ Tracee::Exec Follower::FollowExec(Tracee& tracee, int pid) {
 Result<bool> Follower::Adopt(Tracee& tracee, const SeccompFilters* filters) {
   const int pid = tracee.tid();
   WEFT_ASSIGN(PreparedProgram prepared, SetUpProgram(tracee, patching_, choices_, filters));
-  const auto program =
-      std::make_shared<Program>(draining_, std::move(prepared.runtime),
-                                Process{pid, ReadThreadName(pid).value_or(""), ReadArgv(pid)});
-  if (!prepared.follows_loader && program->TakeFirstLoad() && !prepared.unwinds_stubs) {
-    patching_.outbox.Put(HiddenStubsGap(program->name()));
-  }
+  WEFT_ASSIGN(const auto program, StartProgram(std::move(prepared.runtime), pid));
+  if (!prepared.follows_loader) program->NoteLoaded(prepared.unwinds_stubs);
+  // Only for the command itself: most of the programs that it starts would not repay it.
+  if (!started_.IsGiven()) errands_.Start([program] { program->area().Warm(0); });
+  return prepared.follows_loader;
+}
+
+Result<std::shared_ptr<Program>> Follower::StartProgram(InstalledRuntime runtime, int pid) {
+  auto program = std::make_shared<Program>(draining_, std::move(runtime),
+                                Process{pid, ReadThreadName(pid).value_or(""), ReadArgv(RunningThread(pid).value_or(pid))});
   const auto on_mail = [this, program = std::weak_ptr(program)](Mailbox& mailbox) {
     const auto mail = std::make_shared<Mail>(mailbox, errands_.closed());
     const std::shared_ptr<Program> sender = program.lock();
@@ -123,12 +145,19 @@ Result<bool> Follower::Adopt(Tracee& tracee, const SeccompFilters* filters) {
     program->area().Close();
     return Failure("weft cannot start a thread; check `ulimit -u`");
   }
-  // Only for the command itself: most of the programs that it starts would not repay it.
-  if (!started_.IsGiven()) errands_.Start([program] { program->area().Warm(0); });
   const std::lock_guard lock(mutex_);
   std::erase_if(programs_, [](const auto& known) { return known.expired(); });
   programs_.push_back(program);
-  return prepared.follows_loader;
+  return program;
+}
+
+std::vector<std::shared_ptr<Program>> Follower::Programs() {
+  std::vector<std::shared_ptr<Program>> programs;
+  const std::lock_guard lock(mutex_);
+  for (const std::weak_ptr<Program>& known : programs_) {
+    if (auto program = known.lock()) programs.push_back(std::move(program));
+  }
+  return programs;
 }
 
 void Follower::LeaveUntraced(int pid, std::string_view name, const Status& why) {
@@ -149,6 +178,11 @@ void Follower::Serve(Program& program, Mail& mail) {
     return;
   }
   mail.SetThread(ids->tid);
+  const std::vector<int>& only = draining_.only_threads;
+  if (mail.request() == Request::kFollowExec && !only.empty() && std::ranges::count(only, ids->tid) == 0) {
+    return program.OnExec(mail.sender(), Program::Exec::kBegins);
+  }
+  const ProcessLocks::Lock lock(locks_, ids->pid);
   Result<ProcessMemory> memory = ProcessMemory::Open(ids->tid);
   if (absl::IsPermissionDenied(memory.status()) && mail.AskForAccess()) {
     memory = ProcessMemory::Open(ids->tid);
@@ -156,7 +190,7 @@ void Follower::Serve(Program& program, Mail& mail) {
   if (!IsRunning(ids->tid)) return;
   if (!memory.ok()) {
     Fail(program, mail, ids->pid, memory.status());
-  } else if (!MapsArea(ids->tid, program.area())) {
+  } else if (!MapsArea(MemoryMap::Of(ids->tid), program.area())) {
     Fail(program, mail, 0, Failure("weft cannot tell which process it is; use --sample on it"));
   } else if (mail.request() == Request::kFollowExec) {
     ServeExec(program, mail, *ids, *memory);
@@ -202,15 +236,12 @@ void Follower::ServeExec(Program& program, Mail& mail, ThreadIds ids, const Proc
 }
 
 void Follower::ServeLoad(Program& program, Mail& mail, ThreadIds ids, const ProcessMemory& memory) {
-  const auto settings =
-      memory.ReadValue<RuntimeSettings>(program.runtime().State(offsetof(PrivateState, settings)));
+  const auto settings = ReadSettings(memory, program.runtime());
   if (settings && settings->loader_state != 0) {
     ModulePatcher(patching_, mail, memory, program.runtime(), ids.tid, ids.pid)
         .FollowLoader(settings->loader_state);
   }
-  if (program.TakeFirstLoad() && !patching_.plans.HooksUnwinder()) {
-    patching_.outbox.Put(HiddenStubsGap(program.name()));
-  }
+  program.NoteLoaded(patching_.plans.HooksUnwinder());
   if (started_.IsGiven()) return;
   const Status status = CheckStart();
   started_.Decide(status);
@@ -222,6 +253,7 @@ void Follower::ServeLoad(Program& program, Mail& mail, ThreadIds ids, const Proc
 }
 
 bool Follower::AllEnded() {
+  if (!draining_.only_threads.empty()) return std::ranges::none_of(draining_.only_threads, IsRunning);
   // Between two programs, a process is only an errand.
   const uint64_t errands = errands_.started();
   if (!errands_.IsIdle()) return false;
@@ -237,36 +269,46 @@ bool Follower::AllEnded() {
 
 uint64_t Follower::Watermark() {
   uint64_t watermark_ns = NowNs();
-  const std::lock_guard lock(mutex_);
-  for (const std::weak_ptr<Program>& known : programs_) {
-    if (const auto program = known.lock()) {
-      watermark_ns = std::min(watermark_ns, program->watermark_ns());
-    }
+  for (const auto& program : Programs()) {
+    watermark_ns = std::min(watermark_ns, program->watermark_ns());
   }
   return watermark_ns;
 }
 
-// The pumps go last, as threads that wait on an errand need their heartbeat.
-Status Follower::Attach(const Target& /*target*/, bool /*patterns_may_wait*/,
-                        const Meanwhile& /*meanwhile*/) {
-  return Failure("weft cannot patch a running process yet; name a command");
+Status Follower::Attach(const Target& target, bool patterns_may_wait, const Meanwhile& meanwhile) {
+  patterns_may_wait_ = patterns_may_wait;
+  started_.Give(Ok());
+  const bool is_of_threads = target.kind == Target::Kind::kThreads;
+  std::vector<int> pids = target.ids;
+  if (is_of_threads) {
+    draining_.only_threads = target.ids;
+    for (int& id : pids) id = ProcessOfThread(id).value_or(id);
+  }
+  return RunAside(
+      [&] { return live_.Attach(pids, !is_of_threads, [this] { return CheckStart(); }); },
+      meanwhile);
 }
 
-Status Follower::Repatch(bool /*calls_changed*/, const Meanwhile& /*meanwhile*/) {
-  return Failure("weft cannot patch a running process yet; record it again");
+Status Follower::Repatch(bool calls_changed, const Meanwhile& meanwhile) {
+  return RunAside([&] { return live_.Repatch(calls_changed); }, meanwhile);
 }
 
 bool Follower::Covers(int pid) {
-  const std::lock_guard lock(mutex_);
-  return std::ranges::any_of(programs_, [&](const std::weak_ptr<Program>& known) {
-    const std::shared_ptr<Program> program = known.lock();
-    return program && MapsArea(RunningThread(pid).value_or(pid), program->area());
-  });
+  return live_.ProgramOf(MemoryMap::Of(RunningThread(pid).value_or(pid))) != nullptr;
 }
 
-void Follower::Stop(const Meanwhile& /*meanwhile*/) {
+// The pumps go last, as threads that wait on an errand need their heartbeat.
+void Follower::Stop(const Meanwhile& meanwhile) {
+  if (std::exchange(has_stopped_, true)) return;
   patching_.outbox.LiftLimit();
   errands_.Close();
+  RunAside(
+      [this] {
+        live_.Detach();
+        return Ok();
+      },
+      meanwhile)
+      .IgnoreError();
   pumps_.Close();
 }
 

@@ -1,4 +1,4 @@
-// Follows a command through its execs and loads, and has each of its programs drained.
+// Follows a command, or running processes, through its execs and loads, and has each of its programs drained.
 #pragma once
 
 #include <condition_variable>
@@ -11,16 +11,16 @@
 
 #include "inject/tracee.h"
 #include "source/target.h"
+#include "trace/live_changes.h"
 #include "trace/mail.h"
 #include "trace/program.h"
-#include "trace/thread_group.h"
+#include "base/thread_group.h"
 
 namespace weft {
 
 class Follower {
  public:
-  Follower(PatchServices patching, ProgramServices draining, RuntimeChoices choices)
-      : patching_(patching), draining_(std::move(draining)), choices_(choices) {}
+  Follower(PatchServices patching, ProgramServices draining, RuntimeChoices choices);
   ~Follower() {
     Stop([] {});
   }
@@ -73,6 +73,8 @@ class Follower {
   // Goes on to the end of the exec. If that is done, the new program is yet to be adopted.
   Tracee::Exec FollowExec(Tracee& tracee, int pid);
   Result<bool> Adopt(Tracee& tracee, const SeccompFilters* filters);
+  Result<std::shared_ptr<Program>> StartProgram(InstalledRuntime runtime, int pid);
+  std::vector<std::shared_ptr<Program>> Programs();
   void LeaveUntraced(int pid, std::string_view name, const Status& why);
 
   void Serve(Program& program, Mail& mail);
@@ -91,6 +93,9 @@ class Follower {
   std::vector<std::weak_ptr<Program>> programs_;
   std::vector<int> untraced_;  // processes that still count as the target
 
+  ProcessLocks locks_;
+  LiveChanges live_;
+  bool has_stopped_ = false;
   ThreadGroup pumps_;
   ThreadGroup errands_;
 };

@@ -25,7 +25,7 @@ Result<uint64_t> Mail::Give(Order order, uint64_t first, uint64_t second) {
     AwaitChange(mailbox_->state, MailState::kOrdered, 20 * kMillisecond);
   }
   const int64_t result = mailbox_->result;
-  if (result >= 0 || result <= -4096) return result;
+  if (!IsSystemCallError(result)) return result;
   return Failure(
       "it cannot map memory: {}; check `ulimit -v`, and that its seccomp filter allows "
       "executable mappings",

@@ -35,7 +35,10 @@ Program::Program(const ProgramServices& services, InstalledRuntime runtime, Proc
       description_(std::move(description)),
       watermark_ns_(NowNs()),
       context_{services.outbox, KnownLayouts(services.markers), services.filter, services.lossy,
-               [this] { Beat(); }} {}
+               [this] { Beat(); }},
+      roster_(context_, description_, services.only_threads),
+      flushed_ns_(watermark_ns_),
+      checked_ns_(watermark_ns_) {}
 
 CallRing::Moment Program::Now() const { return {services_.clock.Line(), services_.clock.Now()}; }
 
@@ -43,28 +46,45 @@ void Program::Beat() { area_->header().heartbeat = ++beat_; }
 
 void Program::Pump(const std::function<void(Mailbox&)>& on_mail, const std::atomic<bool>& ending) {
   area_->Open();
+  is_open_ = true;
+  is_open_.notify_all();
   std::atomic<uint32_t>& doorbell = area_->header().doorbell;
-  uint64_t flushed_ns = NowNs();
-  uint64_t checked_ns = flushed_ns;
-  while (!ending) {
+  for (uint64_t looked_ns = NowNs(); !ending;) {
     doorbell = 0;
     Beat();
     TakeMail(on_mail);
-    const bool busy = DrainRings();
-    const uint64_t now_ns = NowNs();
-    if (now_ns >= checked_ns + kRoundInterval) {
+    const bool busy = holds_wanted_ != 0 || RunRound();
+    if (NowNs() >= looked_ns + kRoundInterval) {
       if (!area_->IsMapped()) break;
-      BuryDead();
-      checked_ns = now_ns;
-    }
-    if (now_ns >= flushed_ns + kBlockInterval) {
-      Flush();
-      flushed_ns = now_ns;
+      looked_ns = NowNs();
     }
     AwaitChange(doorbell, 0U, busy ? kBusyInterval : kRoundInterval);
   }
   area_->Close();
+  const std::lock_guard lock(draining_);
   EndAll();
+  has_ended_ = true;
+}
+
+// Says whether there is much to do.
+bool Program::RunRound() {
+  const std::unique_lock lock(draining_, std::try_to_lock);
+  if (!lock) return true;
+  const bool busy = DrainRings();
+  const uint64_t now_ns = NowNs();
+  if (now_ns >= checked_ns_ + kRoundInterval) {
+    BuryDead();
+    checked_ns_ = now_ns;
+  }
+  if (now_ns >= flushed_ns_ + kBlockInterval) {
+    Flush();
+    flushed_ns_ = now_ns;
+  }
+  return busy;
+}
+
+void Program::NoteLoaded(bool unwinds_stubs) {
+  if (!has_loaded_.exchange(true) && !unwinds_stubs) services_.outbox.Put(HiddenStubsGap(name()));
 }
 
 void Program::TakeMail(const std::function<void(Mailbox&)>& on_mail) {
@@ -77,16 +97,23 @@ void Program::TakeMail(const std::function<void(Mailbox&)>& on_mail) {
   }
 }
 
-bool Program::DrainRings() {
+void Program::BeginNewRings() {
   streams_.resize(std::max<size_t>(streams_.size(), area_->RingsUsed()));
+  for (uint32_t ring = 0; ring < streams_.size(); ++ring) {
+    if (streams_[ring].events) continue;
+    const RingState state = area_->header().ring_states[ring];
+    if (state == RingState::kLive || state == RingState::kEnded) Begin(ring, state);
+  }
+}
+
+bool Program::DrainRings() {
+  BeginNewRings();
   bool busy = false;
   CallRing::Moment now = Now();
   for (uint32_t ring = 0; ring < streams_.size(); ++ring) {
-    const RingState state = area_->header().ring_states[ring];
-    if (state != RingState::kLive && state != RingState::kEnded) continue;
     Stream& stream = streams_[ring];
-    const bool may_live = stream.events || Begin(ring, state);
-    if (!may_live || state == RingState::kEnded) {
+    if (!stream.events) continue;
+    if (stream.is_dead || area_->header().ring_states[ring] == RingState::kEnded) {
       End(ring, ThreadMark::kKilled);
       continue;
     }
@@ -100,7 +127,7 @@ bool Program::DrainRings() {
   return busy;
 }
 
-bool Program::Begin(uint32_t ring, RingState state) {
+void Program::Begin(uint32_t ring, RingState state) {
   RingHeader& header = area_->ring(ring);
   const ThreadIdentity identity = header.thread;
   if (identity.tid == 0) services_.outbox.Put(NamelessThreadGap());
@@ -109,18 +136,10 @@ bool Program::Begin(uint32_t ring, RingState state) {
   const ThreadIds ids =
       found ? *found
             : ThreadIds{finder_.FindProcess(identity).value_or(identity.pid), identity.tid};
-  std::shared_ptr<TracedProcess> process = processes_[ids.pid].lock();
-  if (!process) {
-    processes_[ids.pid] = process = std::make_shared<TracedProcess>(TracedProcess{description_});
-    process->description.pid = ids.pid;
-  }
-  Stream& stream = streams_[ring];
-  stream.events = std::make_unique<ThreadStream>(
-      context_, std::make_shared<TracedThread>(TracedThread{process, ids.tid}), "");
-  stream.events->Bind(header, area_->shape().ring_size);
-  stream.can_be_found = found.has_value();
-  stream.was_idle = false;
-  return found || identity.tid == 0;
+  streams_[ring] = {.events = roster_.Take(ids),
+                    .can_be_found = found.has_value(),
+                    .is_dead = !found && identity.tid != 0};
+  streams_[ring].events->Bind(header, area_->shape().ring_size);
 }
 
 void Program::End(uint32_t ring, ThreadMark unless_announced) {
@@ -131,7 +150,10 @@ void Program::End(uint32_t ring, ThreadMark unless_announced) {
   if (farewell == Farewell::kExec) mark = ThreadMark::kReplaced;
   const std::unique_ptr<ThreadStream> events = std::move(streams_[ring].events);
   events->End(Now(), mark);
-  if (unless_announced == ThreadMark::kLeftRunning) return;
+  const bool ends_alone =
+      farewell == Farewell::kExit && area_->header().ring_states[ring] == RingState::kEnded;
+  if (!ends_alone) roster_.EndRingless(events->thread()->process->description.pid, Now(), mark);
+  if (unless_announced == ThreadMark::kLeftRunning) return area_->Release(ring);
   header.owner = kNoOwner;
   if (ring >= kWarmRings && events->bytes_read() > kNegligibleUse) area_->Release(ring);
   area_->header().ring_states[ring] = RingState::kFree;
@@ -160,6 +182,19 @@ void Program::BuryDead() {
   }
 }
 
+// A process that ends by its own will says so in a ring, whose end is then theirs.
+void Program::BuryRingless(bool all) {
+  for (const int pid : roster_.ProcessesWithRingless()) {
+    const bool lives = RunningThread(pid).has_value();
+    if (lives && !all) continue;
+    if (!all) {
+      DrainRings();
+      BuryDead();
+    }
+    roster_.EndRingless(pid, Now(), lives ? ThreadMark::kLeftRunning : ThreadMark::kKilled);
+  }
+}
+
 void Program::Flush() {
   const uint64_t start_ns = NowNs();
   const uint64_t drained_ns = start_ns - std::min(start_ns, kLongestWrite);
@@ -168,8 +203,9 @@ void Program::Flush() {
   for (const Stream& stream : streams_) {
     if (stream.events) stream.events->Flush(now, drained_ns);
   }
+  BuryRingless(/*all=*/false);
+  roster_.Flush(now, drained_ns);
   NoteMishaps();
-  std::erase_if(processes_, [](const auto& entry) { return entry.second.expired(); });
   watermark_ns_ = drained_ns - std::min(drained_ns, services_.filter.min_time_ns);
 }
 
@@ -189,6 +225,7 @@ void Program::EndAll() {
     }
     End(ring, lives ? ThreadMark::kLeftRunning : ThreadMark::kKilled);
   }
+  BuryRingless(/*all=*/true);
   NoteMishaps();
 }
 

@@ -6,12 +6,14 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <vector>
 
+#include "inject/process_stop.h"
 #include "inject/runtime_installer.h"
 #include "rings/tick_clock.h"
 #include "trace/thread_lookup.h"
-#include "trace/thread_stream.h"
+#include "trace/thread_roster.h"
 
 namespace weft {
 
@@ -21,6 +23,7 @@ struct ProgramServices {
   const MarkerTable& markers;
   CallFilterOptions filter;
   bool lossy = false;
+  std::vector<int> only_threads;  // if any, then no other is recorded
 };
 
 class Program {
@@ -41,8 +44,31 @@ class Program {
   // No event from before this is still to reach the outbox.
   uint64_t watermark_ns() const { return watermark_ns_; }
 
-  // True the first time.
-  bool TakeFirstLoad() { return !has_loaded_.exchange(true); }
+  // Returns once its runtime would learn of the recorder's death.
+  void AwaitPump() const { is_open_.wait(false); }
+
+  // Its first libraries are patched.
+  void NoteLoaded(bool unwinds_stubs);
+
+  // While one of these lasts, the pump takes mail and drains nothing.
+  class Hold {
+   public:
+    explicit Hold(Program& program);
+    Hold(const Hold&) = delete;
+    ~Hold();
+
+    // Those that it has heard from, and the first.
+    std::vector<int> Processes() const;
+
+    // By thread. The hold has lasted since before their time.
+    void BreakCalls(int pid, std::map<int, CallBreak> breaks);
+    void NotePauses(int pid, std::string_view reason, const std::vector<StopTime>& stops);
+
+   private:
+    std::map<int, ThreadStream*> StreamsWithRings() const;
+
+    Program& program_;
+  };
 
   enum class Exec : uint8_t { kBegins, kFailed, kDone };
   void OnExec(const ThreadIdentity& thread, Exec stage);
@@ -52,16 +78,19 @@ class Program {
     std::unique_ptr<ThreadStream> events;
     bool can_be_found = false;  // in /proc, to see whether it lives
     bool was_idle = false;
+    bool is_dead = false;
   };
 
   CallRing::Moment Now() const;
   void Beat();
   void TakeMail(const std::function<void(Mailbox&)>& on_mail);
   bool DrainRings();
-  // False if its thread is known to have ended.
-  bool Begin(uint32_t ring, RingState state);
+  bool RunRound();
+  void BeginNewRings();
+  void Begin(uint32_t ring, RingState state);
   void End(uint32_t ring, ThreadMark unless_announced);
   void BuryDead();
+  void BuryRingless(bool all);
   void Flush();
   void EndAll();
   void NoteMishaps();
@@ -73,13 +102,18 @@ class Program {
   Process description_;
   std::atomic<uint64_t> watermark_ns_;
   std::atomic<bool> has_loaded_ = false;
+  std::atomic<bool> is_open_ = false;
+  std::atomic<uint32_t> beat_ = 1;
+  std::atomic<int> holds_wanted_ = 0;
 
-  // The pump's own.
+  std::mutex draining_;  // guards the rest
   StreamContext context_;
   std::vector<Stream> streams_;  // by ring
-  std::map<int, std::weak_ptr<TracedProcess>> processes_;
+  ThreadRoster roster_;
+  bool has_ended_ = false;
+  uint64_t flushed_ns_;
+  uint64_t checked_ns_;
   uint32_t next_to_check_ = 0;
-  uint32_t beat_ = 1;
   std::array<uint64_t, static_cast<size_t>(Mishap::kCount)> noted_mishaps_{};
 };
 

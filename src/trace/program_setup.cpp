@@ -10,80 +10,32 @@
 #include "trace/trace_gaps.h"
 
 namespace weft {
-namespace {
-
-class StoppedHost final : public PatchHost {
- public:
-  explicit StoppedHost(RemoteCaller& caller) : caller_(caller) {}
-
-  Result<uint64_t> MapStubs(uint64_t hint, uint64_t size) override {
-    return caller_.Call(
-        "mmap",
-        {SYS_mmap, {hint, size, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, ~uint64_t{0}}});
-  }
-  void UnmapStubs(size_t /*table_index*/) override {}  // a new program has unloaded nothing
-  Status WhileHeld(const std::function<Status()>& write) override { return write(); }
-
- private:
-  RemoteCaller& caller_;
-};
-
-struct Resident {
-  const PlannedModule* module;
-  uint64_t bias;
-};
-
-// The executable, and the loader if it has one.
-Result<std::vector<Resident>> PlanResidents(int tid, ModulePlans& plans) {
-  const uint64_t executable_inode = InodeOf(fmt::format("/proc/{}/exe", tid));
-  std::vector<Resident> residents;
-  uint64_t last_inode = 0;
-  for (const CodeMapping& mapping : ReadCodeMappings(tid)) {
-    if (mapping.inode == 0 || mapping.inode == std::exchange(last_inode, mapping.inode)) continue;
-    WEFT_ASSIGN(const PlannedModule* module,
-                plans.Plan(tid, mapping,
-                           mapping.inode == executable_inode ? ModulePlans::Role::kExecutable
-                                                             : ModulePlans::Role::kLoader));
-    if (module->is_executable) WEFT_TRY(module->refusal);
-    const std::optional<uint64_t> bias = module->layout.Bias(mapping);
-    if (!bias) return NotMappedAsFileSays();
-    residents.push_back({module, *bias});
-  }
-  return residents;
-}
-
-}  // namespace
 
 Result<PreparedProgram> SetUpProgram(Tracee& tracee, const PatchServices& services,
                                      const RuntimeChoices& choices, const SeccompFilters* filters) {
   const int pid = tracee.tid();
   WEFT_ASSIGN(const ProcessMemory memory, ProcessMemory::Open(pid));
-  WEFT_ASSIGN(const std::vector<Resident> residents, PlanResidents(pid, services.plans));
+  WEFT_ASSIGN(const std::vector<PlacedModule> residents,
+              FindResidents(pid, MemoryMap::Of(pid), services.plans));
   WEFT_ASSIGN(const auto caller, RemoteCaller::Create(tracee, memory, filters));
+  WEFT_ASSIGN(const RuntimePlace place, MapRuntime(*caller, memory));
   PreparedProgram program;
-  WEFT_ASSIGN(program.runtime, InstallRuntime(*caller, memory, choices, filters));
-  const RuntimePlace place = program.runtime.place;
+  WEFT_ASSIGN(program.runtime, StartRuntime(*caller, memory, place, choices, filters));
+  program.runtime.Equip(caller->registers());
+  // Now, before any patch needs them, in case weft dies before it lets go.
+  WEFT_TRY(caller->Settle());
   services.hidden.Add(pid, place.base, place.image->bytes);
 
+  const uint64_t loader_state = LoaderStateOf(residents);
+  WEFT_TRY(memory.WriteValue(place.State(offsetof(PrivateState, settings.loader_state)), loader_state));
   StoppedHost host(*caller);
   ModulePatcher patcher(services, host, memory, place, pid, pid);
-  bool has_loader_hook = false;
-  for (const auto& [module, bias] : residents) {
-    if (module->loader.changed != 0 && module->loader.state != 0) {
-      has_loader_hook = true;
-      memory
-          .WriteValue(place.State(offsetof(PrivateState, settings.loader_state)),
-                      bias + module->loader.state)
-          .IgnoreError();
-    }
-    patcher.PatchResident(*module, bias);
-    if (module->loader.find_object != 0) program.unwinds_stubs = true;
+  for (const PlacedModule& module : residents) {
+    patcher.Patch(module);
+    if (module.planned->loader.find_object != 0) program.unwinds_stubs = true;
   }
-  program.follows_loader = has_loader_hook && residents.size() > 1;
-  if (residents.size() > 1 && !has_loader_hook) {
-    services.outbox.Put(UnpatchedModuleGap(
-        "libraries", Failure("weft cannot follow this loader; use --sample on them")));
-  }
+  program.follows_loader = loader_state != 0 && residents.size() > 1;
+  if (residents.size() > 1 && loader_state == 0) services.outbox.Put(UnknownLoaderGap());
   return program;
 }
 

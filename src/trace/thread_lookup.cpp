@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "base/text.h"
-#include "inject/memory_map.h"
+#include "inject/earlier_runtime.h"
 #include "process/procfs.h"
 
 namespace weft {
@@ -19,16 +19,15 @@ bool IsKnownInsideAs(int tid, int inner_id) {
 
 }  // namespace
 
-bool MapsArea(int tid, const TraceArea& area) {
-  const std::string maps = ReadMaps(tid);
-  return std::ranges::any_of(ParseMappedRanges(maps), [&](const MappedRange& range) {
-    return range.inode == area.inode() && range.name.starts_with("/memfd:weft");
+bool MapsArea(const MemoryMap& map, const TraceArea& area) {
+  return std::ranges::any_of(map.ranges(), [&](const MappedRange& range) {
+    return range.inode == area.inode() && IsTraceArea(range);
   });
 }
 
 std::optional<int> ThreadFinder::Search(const ThreadIdentity& identity) const {
   for (const int pid : ListProcesses() | std::views::reverse) {
-    if (!IsKnownInsideAs(pid, identity.pid) || !MapsArea(pid, area_)) continue;
+    if (!IsKnownInsideAs(pid, identity.pid) || !MapsArea(MemoryMap::Of(pid), area_)) continue;
     const Result<ProcessMemory> memory = ProcessMemory::Open(pid);
     if (!memory.ok() ||
         memory->ReadValue<uint64_t>(runtime_.base + kRuntimeCodeSize) == identity.cookie) {

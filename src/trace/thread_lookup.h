@@ -7,11 +7,12 @@
 #include <optional>
 
 #include "inject/runtime_installer.h"
+#include "process/memory_map.h"
 #include "rings/trace_area.h"
 
 namespace weft {
 
-bool MapsArea(int tid, const TraceArea& area);
+bool MapsArea(const MemoryMap& map, const TraceArea& area);
 
 struct ThreadIds {
   int pid = 0;

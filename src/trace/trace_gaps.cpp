@@ -34,6 +34,27 @@ Gap UnfollowedProgramGap(std::string_view name, const Status& why) {
                    why);
 }
 
+Gap UnattachedProcessGap(std::string_view name, const Status& why) {
+  return Explained(gap_kind::kUnfollowedTasks, fmt::format("descendants left untraced: {}", name),
+                   why);
+}
+
+Gap UnchangedProcessGap(std::string_view name, const Status& why) {
+  return Explained(gap_kind::kUnfollowedTasks,
+                   fmt::format("changes to what is traced that did not reach {}", name), why);
+}
+
+Gap LeftPatchedGap(std::string_view name, const Status& why) {
+  Gap gap = Explained("left_patched", fmt::format("processes left patched: {}", name), why);
+  gap.remedy = fmt::format("the patches log nothing, and the next attach removes them; {}", gap.remedy);
+  return gap;
+}
+
+Gap UnknownLoaderGap() {
+  return UnpatchedModuleGap("libraries",
+                            Failure("weft cannot follow this loader; use --sample on them"));
+}
+
 Gap UntracedModulesGap(const std::set<std::string>& names) {
   // The loader is seldom what anyone wants.
   const auto example =

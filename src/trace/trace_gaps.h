@@ -16,7 +16,11 @@ namespace weft {
 // The message of `why` is a cause, and then a remedy after a semicolon.
 Gap UnpatchedModuleGap(std::string_view path, const Status& why);
 Gap UnfollowedProgramGap(std::string_view name, const Status& why);
+Gap UnattachedProcessGap(std::string_view name, const Status& why);
+Gap UnchangedProcessGap(std::string_view name, const Status& why);
+Gap LeftPatchedGap(std::string_view name, const Status& why);
 
+Gap UnknownLoaderGap();
 Gap UnhookedModuleGap(std::string_view path, uint64_t places = 1);
 Gap UntracedModulesGap(const std::set<std::string>& names);
 Gap HiddenStubsGap(std::string_view program);

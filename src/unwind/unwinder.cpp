@@ -23,7 +23,9 @@ class Walk {
   Walk(const CodeMap& code, const Registers& registers, std::string_view stack)
       : code_(code), registers_(registers), stack_{registers.sp(), stack} {}
 
-  UnwindEnd Run(std::vector<UnwoundFrame>& frames) {
+  // `on_step` is called once the caller of the last frame is known.
+  template <typename OnStep>
+  UnwindEnd Run(std::vector<UnwoundFrame>& frames, const OnStep& on_step) {
     if (!Locate()) range_ = &kUnmapped;
     for (size_t steps = 1;; ++steps) {
       const Code& code = range_->value;
@@ -42,6 +44,7 @@ class Walk {
       const uint64_t callee_sp = registers_.sp();
       const bool was_interrupted = !after_call_;
       if (!Step(rule)) return end_;
+      if (!code.is_hidden) on_step(frames.back().offset + code.bias, registers_.sp());
       registers_.pc &= kCodeAddressMask;
       const bool climbed =
           registers_.sp() > callee_sp || (was_interrupted && registers_.sp() == callee_sp);
@@ -190,7 +193,17 @@ UnwindEnd Unwind(const CodeMap& code, const Registers& registers, std::string_vi
     __builtin_prefetch(&stack[at]);
   }
   frames.clear();
-  return Walk(code, registers, stack).Run(frames);
+  return Walk(code, registers, stack).Run(frames, [](uint64_t, uint64_t) {});
+}
+
+std::vector<ActiveCall> UnwindCalls(const CodeMap& code, const Registers& registers,
+                                    std::string_view stack) {
+  std::vector<UnwoundFrame> frames;
+  std::vector<ActiveCall> calls;
+  Walk(code, registers, stack).Run(frames, [&](uint64_t address, uint64_t stack_pointer) {
+    calls.push_back({address, stack_pointer});
+  });
+  return calls;
 }
 
 }  // namespace weft

@@ -40,4 +40,14 @@ enum class UnwindEnd : uint8_t {
 UnwindEnd Unwind(const CodeMap& code, const Registers& registers, std::string_view stack,
                  std::vector<UnwoundFrame>& frames);
 
+// A frame whose caller is known.
+struct ActiveCall {
+  uint64_t address = 0;  // for a caller, within its call instruction
+  uint64_t caller_stack_pointer = 0;
+};
+
+// Innermost first.
+std::vector<ActiveCall> UnwindCalls(const CodeMap& code, const Registers& registers,
+                                    std::string_view stack);
+
 }  // namespace weft

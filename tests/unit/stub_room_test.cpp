@@ -15,7 +15,7 @@ constexpr AddressRange kFixed{0x400000, 0x900000};
 constexpr AddressRange kHigh{0x7f0000104000, 0x7f0000200000};
 
 TEST(StubRoom, IsTheNearestHoleBelowThatFits) {
-  StubRoom room(kRoomMaps);
+  StubRoom room{MemoryMap(kRoomMaps)};
   EXPECT_EQ(room.Find(kFixed, 0x1000), 0x3ff000);
   EXPECT_EQ(room.Find(kHigh, 0x4000), 0x7f0000100000);
   EXPECT_EQ(room.Find(kHigh, 0x5000), 0x7f0000000000 - 0x5000);
@@ -25,14 +25,14 @@ TEST(StubRoom, IsTheNearestHoleBelowThatFits) {
 
 TEST(StubRoom, LeavesTheHeapAndASanitizersShadowTheirRoom) {
   constexpr uint64_t kSize = 16 << 20;
-  const uint64_t start = StubRoom(kRoomMaps).Find(kFixed, kSize).value_or(0);
+  const uint64_t start = StubRoom(MemoryMap(kRoomMaps)).Find(kFixed, kSize).value_or(0);
   EXPECT_GT(start, 0x70000000);
   EXPECT_LT(start + kSize, 0x7fff7000);
   EXPECT_TRUE(StubsReach(kFixed, {start, start + kSize}));
 }
 
 TEST(StubRoom, IsNeverOutOfReachNorInTheStacksWay) {
-  StubRoom room(kRoomMaps);
+  StubRoom room{MemoryMap(kRoomMaps)};
   room.Occupy({0x7e0000000000, 0x7f0000000000});
   EXPECT_EQ(room.Find(kHigh, 0x5000), 0x7f0010000000 - 0x5000);
   EXPECT_EQ(room.Find(kHigh, 0x20000000), std::nullopt);

@@ -9,8 +9,17 @@ namespace weft {
 
 SystemCall SystemCallOf(const ThreadRegisters& /*registers*/) { std::abort(); }
 int64_t ResultOf(const ThreadRegisters& /*registers*/) { std::abort(); }
+uint64_t ProgramCounterOf(const ThreadRegisters& /*registers*/) { std::abort(); }
+uint64_t StackPointerOf(const ThreadRegisters& /*registers*/) { std::abort(); }
+uint64_t RingRegisterOf(const ThreadRegisters& /*registers*/) { std::abort(); }
+void SetProgramCounter(ThreadRegisters& /*registers*/, uint64_t /*address*/) { std::abort(); }
+Registers ForUnwinding(const ThreadRegisters& /*registers*/) { std::abort(); }
+bool IsAfterSystemCall(const ThreadRegisters& /*registers*/) { std::abort(); }
+bool IsInWait(const ThreadRegisters& /*registers*/) { std::abort(); }
+bool ResumeInterruptedWait(ThreadRegisters& /*registers*/) { std::abort(); }
+std::vector<SignalFrame> FindSignalFrames(std::string_view /*stack*/, uint64_t /*address*/) { std::abort(); }
 std::string_view DetourCode() { std::abort(); }
-DetourFrame MakeDetourFrame(const ThreadRegisters& /*original*/) { std::abort(); }
+DetourFrame MakeDetourFrame(const ThreadRegisters& /*original*/, uint64_t /*blocked_signals*/) { std::abort(); }
 ThreadRegisters EnterDetour(const ThreadRegisters& /*original*/, uint64_t /*code*/,
                             const SystemCall& /*call*/) {
   std::abort();

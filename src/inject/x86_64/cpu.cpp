@@ -5,7 +5,11 @@
 #include <linux/audit.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
+#include <ucontext.h>
 #include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
 
 #include "base/bytes.h"
 #include "runtime/site_abi.h"
@@ -13,7 +17,12 @@
 namespace weft {
 namespace {
 
-constexpr uint64_t kDetourFrameWords = 10;
+constexpr uint64_t kDetourFrameWords = 16;
+
+// The kernel's own results, which never reach a program.
+constexpr int64_t kRestart = -512;
+constexpr int64_t kRestartUnlessHandled = -514;
+constexpr int64_t kRestartFromBlock = -516;
 
 uint64_t DetourFrameAddress(const ThreadRegisters& original) {
   return original.rsp - kRedZone - (kDetourFrameWords * 8);
@@ -27,20 +36,85 @@ SystemCall SystemCallOf(const ThreadRegisters& r) {
 
 int64_t ResultOf(const ThreadRegisters& registers) { return static_cast<int64_t>(registers.rax); }
 
+uint64_t ProgramCounterOf(const ThreadRegisters& registers) { return registers.rip; }
+uint64_t StackPointerOf(const ThreadRegisters& registers) { return registers.rsp; }
+uint64_t RingRegisterOf(const ThreadRegisters& registers) { return registers.gs_base; }
+void SetProgramCounter(ThreadRegisters& registers, uint64_t address) { registers.rip = address; }
+
+Registers ForUnwinding(const ThreadRegisters& registers) {
+  const ThreadRegisters& r = registers;
+  return {{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11, r.r12,
+           r.r13, r.r14, r.r15, r.rip},
+          r.rip};
+}
+
+bool IsAfterSystemCall(const ThreadRegisters& registers) {
+  return SystemCallOf(registers).number >= 0;
+}
+
+bool IsInWait(const ThreadRegisters& registers) {
+  const int64_t result = ResultOf(registers);
+  return IsAfterSystemCall(registers) &&
+         (result == kRestartFromBlock || (result <= kRestart && result >= kRestartUnlessHandled));
+}
+
+// Only calls that have done nothing when they fail so: close, for one, has.
+bool ResumeInterruptedWait(ThreadRegisters& registers) {
+  static constexpr std::array kWaits = {
+      SYS_epoll_wait, SYS_epoll_pwait, SYS_epoll_pwait2, SYS_rt_sigtimedwait, SYS_semop,
+      SYS_semtimedop, SYS_io_getevents, SYS_io_uring_enter, SYS_accept, SYS_accept4, SYS_connect,
+      SYS_read, SYS_readv, SYS_recvfrom, SYS_recvmsg, SYS_recvmmsg, SYS_write, SYS_writev,
+      SYS_sendto, SYS_sendmsg, SYS_sendmmsg, SYS_sendfile, SYS_splice};
+  if (ResultOf(registers) != -EINTR ||
+      std::ranges::count(kWaits, SystemCallOf(registers).number) == 0) {
+    return false;
+  }
+  registers.rax = kRestartUnlessHandled;
+  return true;
+}
+
+// A frame is a return address and then a context, which points at the vector registers just above.
+std::vector<SignalFrame> FindSignalFrames(std::string_view stack, uint64_t address) {
+  constexpr uint64_t kGeneral = offsetof(ucontext_t, uc_mcontext.gregs);
+  constexpr uint64_t kVectors = offsetof(ucontext_t, uc_mcontext.fpregs);
+  constexpr uint64_t kFarthestVectors = 1024;
+  constexpr uint16_t kUserCodeSegment = 0x33;
+  const auto word = [&](uint64_t offset) { return ByteCursor(stack.substr(offset)).Fixed<uint64_t>(); };
+  std::vector<SignalFrame> frames;
+  for (uint64_t at = (0 - address) % 16; at + kVectors + 8 <= stack.size(); at += 16) {
+    const uint64_t vectors = word(at + kVectors);
+    if (vectors - (address + at + kVectors) > kFarthestVectors || vectors % 64 != 0 ||
+        static_cast<uint16_t>(word(at + kGeneral + (8 * REG_CSGSFS))) != kUserCodeSegment) {
+      continue;
+    }
+    const uint64_t place = at + kGeneral + (8 * REG_RIP);
+    frames.push_back({word(place), address + place, word(at + kGeneral + (8 * REG_RSP))});
+  }
+  return frames;
+}
+
 std::string_view DetourCode() {
   using std::string_view_literals::operator""sv;
   return "\x0f\x05"                          // syscall
+         "\x58\x5f\x5e\x5a\x41\x5a"          // pop %rax, %rdi, %rsi, %rdx, %r10
+         "\x0f\x05\x58"                      // syscall, to unblock signals; pop their set
          "\x58\x5f\x5e\x5a\x59"              // pop %rax, %rdi, %rsi, %rdx, %rcx
          "\x41\x58\x41\x59\x41\x5a\x41\x5b"  // pop %r8, %r9, %r10, %r11
          "\xc2\x80\x00"sv;                   // ret $kRedZone
 }
 
-DetourFrame MakeDetourFrame(const ThreadRegisters& original) {
-  const ThreadRegisters& r = original;
+DetourFrame MakeDetourFrame(const ThreadRegisters& original, uint64_t blocked_signals) {
+  const uint64_t address = DetourFrameAddress(original);
+  ThreadRegisters r = original;
+  if (IsInWait(r)) {
+    r.rax = ResultOf(r) == kRestartFromBlock ? SYS_restart_syscall : r.orig_rax;
+    r.rip -= kSystemCallSize;
+  }
   ByteWriter frame;
-  frame.Fixed(std::array<uint64_t, kDetourFrameWords>{r.rax, r.rdi, r.rsi, r.rdx, r.rcx, r.r8, r.r9,
-                                                      r.r10, r.r11, r.rip});
-  return {DetourFrameAddress(r), frame.bytes()};
+  frame.Fixed(std::array<uint64_t, kDetourFrameWords>{
+      SYS_rt_sigprocmask, SIG_SETMASK, address + (5 * sizeof(uint64_t)), 0, sizeof blocked_signals,
+      blocked_signals, r.rax, r.rdi, r.rsi, r.rdx, r.rcx, r.r8, r.r9, r.r10, r.r11, r.rip});
+  return {address, frame.bytes()};
 }
 
 ThreadRegisters EnterDetour(const ThreadRegisters& original, uint64_t code,
@@ -60,7 +134,7 @@ ThreadRegisters EnterDetour(const ThreadRegisters& original, uint64_t code,
 }
 
 void SetEarlyPointers(ThreadRegisters& registers, uint64_t thread_pointer, uint64_t ring) {
-  registers.fs_base = thread_pointer;
+  if (registers.fs_base == 0) registers.fs_base = thread_pointer;
   registers.gs_base = ring;
 }
 

@@ -18,7 +18,7 @@ class ThreadGroup {
   bool Start(std::function<void()> job);
 
   // Interrupts the jobs' waits until all have ended.
-  void Close();
+  void Close(const std::function<void()>& meanwhile = [] {});
   const std::atomic<bool>& closed() const { return closed_; }
 
   uint64_t started() const { return started_; }

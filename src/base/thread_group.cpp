@@ -1,4 +1,4 @@
-#include "trace/thread_group.h"
+#include "base/thread_group.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -42,7 +42,7 @@ bool ThreadGroup::Start(std::function<void()> job) {
   return true;
 }
 
-void ThreadGroup::Close() {
+void ThreadGroup::Close(const std::function<void()>& meanwhile) {
   std::unique_lock lock(mutex_);
   closed_ = true;
   std::list<Member> members = std::move(members_);
@@ -58,6 +58,7 @@ void ThreadGroup::Close() {
       if (!member.ended) pthread_kill(member.thread.native_handle(), kInterruptSignal);
     }
     usleep(200);
+    if (!IsIdle()) meanwhile();
   }
 }
 

@@ -1,0 +1,152 @@
+#include "inject/process_stop.h"
+
+#include <absl/container/flat_hash_set.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <future>
+
+#include "base/clock.h"
+#include "base/thread_group.h"
+#include "inject/access.h"
+#include "process/procfs.h"
+
+namespace weft {
+namespace {
+
+// How long a step may take: with others held up by it, and without.
+constexpr uint64_t kPatienceHolding = 250 * kMillisecond;
+constexpr uint64_t kPatienceAlone = 2 * kSecond;
+
+Status DoesNotStop() {
+  return absl::UnavailableError(
+      "a thread of its does not stop, as when it waits for a disk or a child of vfork; try again "
+      "later");
+}
+
+class ProcessStop {
+ public:
+  ProcessStop(int pid, const std::atomic<bool>& cancelled) : pid_(pid), cancelled_(cancelled) {}
+
+  Status Run(const std::function<Status(StoppedThreads&)>& work) {
+    Status status = StopAll();
+    Allow(kPatienceAlone);
+    if (status.ok()) status = threads_.empty() ? ProcessHasEnded() : work(threads_);
+    Release();
+    return cancelled_ && !status.ok() ? DoesNotStop() : status;
+  }
+
+  bool IsOverdue() const { return NowNs() > deadline_ns_; }
+  const StopTime& time() const { return time_; }
+
+ private:
+  void Allow(uint64_t ns) { deadline_ns_ = NowNs() + ns; }
+
+  // Only once all are stopped can no new one appear.
+  Status StopAll() {
+    std::vector<int> tids = ListThreads(pid_);
+    // One that the kernel will not interrupt is awaited while the others still run.
+    for (const int tid : tids) {
+      if (ReadStatusField(tid, "State").find("D (") == std::string::npos) continue;
+      WEFT_TRY(Stop({tid}, /*alone=*/true));
+    }
+    for (size_t known = 0; known != seen_.size() || seen_.empty(); tids = ListThreads(pid_)) {
+      known = seen_.size();
+      WEFT_TRY(Stop(tids, /*alone=*/false));
+      if (tids.empty() || IsAll()) break;
+    }
+    return Ok();
+  }
+
+  // A listing can skip a thread while others end, and the kernel's count cannot.
+  bool IsAll() const {
+    return ReadStatField(pid_, kThreadCountField) == threads_.size();
+  }
+
+  Status Stop(const std::vector<int>& tids, bool alone) {
+    std::vector<std::unique_ptr<Tracee>> seized;
+    Status status;
+    // The leader, which is often the busiest, stops last.
+    for (auto tid = tids.rbegin(); tid != tids.rend() && status.ok(); ++tid) {
+      Allow(kPatienceHolding);
+      if (!seen_.insert(*tid).second) continue;
+      Result<std::unique_ptr<Tracee>> tracee = Tracee::SeizeRunning(*tid, cancelled_);
+      if (tracee.ok()) seized.push_back(*std::move(tracee));
+      if (!absl::IsNotFound(tracee.status())) status = tracee.status();
+    }
+    if (seized.empty()) return status;
+    if (!alone && time_.from_ns == 0) time_.from_ns = NowNs();
+    for (const auto& tracee : seized) tracee->Interrupt();
+    for (std::unique_ptr<Tracee>& tracee : seized) {
+      Allow(alone && threads_.empty() ? kPatienceAlone : kPatienceHolding);
+      if (tracee->AwaitInterruption()) Keep(std::move(tracee));
+    }
+    if (time_.from_ns == 0) time_.from_ns = NowNs();
+    return cancelled_ ? DoesNotStop() : status;
+  }
+
+  void Keep(std::unique_ptr<Tracee> tracee) {
+    std::optional<ThreadRegisters> registers = tracee->Registers();
+    if (!registers) return;
+    if (ResumeInterruptedWait(*registers)) tracee->SetRegisters(*registers);
+    threads_.push_back({std::move(tracee), *registers});
+  }
+
+  // A thread that wakes may take weft's CPU, so those that have work to do go last.
+  void Release() {
+    time_.threads = threads_.size();
+    std::ranges::stable_partition(
+        threads_, [](const StoppedThread& thread) { return IsInWait(thread.registers); });
+    for (StoppedThread& thread : threads_) {
+      time_.to_ns = NowNs();
+      thread.tracee.reset();
+    }
+  }
+
+  static constexpr size_t kThreadCountField = 20;
+
+  int pid_;
+  const std::atomic<bool>& cancelled_;
+  std::atomic<uint64_t> deadline_ns_ = UINT64_MAX;
+  absl::flat_hash_set<int> seen_;
+  StoppedThreads threads_;
+  StopTime time_;
+};
+
+// An exec waits until the tracer has reaped the other threads, and ptrace waits for the exec. The
+// leader's status is its parent's.
+void ReapEndedThreads(int pid) {
+  for (const int tid : ListThreads(pid)) {
+    siginfo_t info{};
+    if (tid != pid && !IsRunning(tid)) waitid(P_PID, tid, &info, WEXITED | WNOHANG | __WALL);
+  }
+}
+
+}  // namespace
+
+// On a thread of its own, whose end frees even the threads that have not stopped.
+Status WhileStopped(int pid, std::vector<StopTime>& stops,
+                    const std::function<Status(StoppedThreads&)>& work) {
+  ThreadGroup tracer;
+  ProcessStop stop(pid, tracer.closed());
+  std::promise<Status> promise;
+  std::future<Status> result = promise.get_future();
+  if (!tracer.Start([&] { promise.set_value(stop.Run(work)); })) {
+    return Failure("weft cannot start a thread; check `ulimit -u`");
+  }
+  while (result.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
+    ReapEndedThreads(pid);
+    if (stop.IsOverdue()) break;
+  }
+  tracer.Close([pid] { ReapEndedThreads(pid); });
+  if (stop.time().threads != 0) stops.push_back(stop.time());
+  return result.get();
+}
+
+StoppedThread& BestHost(StoppedThreads& threads) {
+  return *std::ranges::max_element(threads, {}, [](const StoppedThread& thread) {
+    return std::pair(!thread.tracee->is_taking_signal(), IsInWait(thread.registers));
+  });
+}
+
+}  // namespace weft

@@ -1,0 +1,63 @@
+#include "inject/unknown_filters.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "process/procfs.h"
+
+namespace weft {
+namespace {
+
+Status CannotReadFilters() {
+  return Failure(
+      "it is under a seccomp filter that weft may not read, and that might kill it for weft's "
+      "system calls; record as root, from outside any sandbox, or start it under weft");
+}
+
+// Linux 5.9 and later give the count.
+std::pair<int64_t, int64_t> ModeAndCount(int tid) {
+  const int64_t mode = ReadStatusNumber(tid, "Seccomp").value_or(SECCOMP_MODE_DISABLED);
+  if (mode == SECCOMP_MODE_DISABLED) return {mode, 0};
+  return {mode, ReadStatusNumber(tid, "Seccomp_filters").value_or(0)};
+}
+
+}  // namespace
+
+Result<UnknownFilters> UnknownFilters::Survey(int pid) {
+  const auto ours = ModeAndCount(getpid());
+  UnknownFilters found;
+  for (const int tid : ListThreads(pid)) {
+    const auto theirs = ModeAndCount(tid);
+    if (theirs.first == SECCOMP_MODE_DISABLED) continue;
+    if (theirs.first == SECCOMP_MODE_STRICT) {
+      return Failure("it is under strict seccomp, which forbids what weft needs; use --sample");
+    }
+    found.confined_.push_back(tid);
+    // As in one container. It is a guess, as filters cannot be compared unread.
+    if (theirs != ours) found.are_like_ours_ = false;
+  }
+  const bool may_read = geteuid() == 0 && ours.first == SECCOMP_MODE_DISABLED;
+  if (!found.are_like_ours_ && !may_read) return CannotReadFilters();
+  return found;
+}
+
+Result<std::unique_ptr<SeccompFilters>> UnknownFilters::Copy(const StoppedThreads& threads) const {
+  if (are_like_ours_) return nullptr;
+  std::set<std::string> programs;  // threads mostly share theirs
+  for (const StoppedThread& thread : threads) {
+    if (std::ranges::count(confined_, thread.tracee->tid()) == 0) continue;
+    const std::optional<std::vector<std::string>> own = thread.tracee->SeccompPrograms();
+    if (!own) return CannotReadFilters();
+    programs.insert(own->begin(), own->end());
+  }
+  auto filters = std::make_unique<SeccompFilters>();
+  for (const std::string& program : programs) {
+    filters->Add(reinterpret_cast<const sock_filter*>(program.data()),
+                 program.size() / sizeof(sock_filter));
+  }
+  return filters;
+}
+
+}  // namespace weft

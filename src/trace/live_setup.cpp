@@ -1,0 +1,152 @@
+#include "trace/live_setup.h"
+
+#include <sys/syscall.h>
+
+#include <algorithm>
+
+#include "inject/access.h"
+#include "inject/earlier_runtime.h"
+#include "inject/module_table.h"
+#include "inject/thread_places.h"
+#include "inject/unknown_filters.h"
+#include "trace/stub_mapping.h"
+
+namespace weft {
+namespace {
+
+// For each module, so that going back and forth between a few choices maps nothing.
+constexpr size_t kMostSpareStubs = 4;
+
+Status CheckRingRegisters(const StoppedThreads& threads, const MemoryMap& map) {
+  for (const StoppedThread& thread : threads) {
+    const uint64_t address = RingRegisterOf(thread.registers);
+    const MappedRange* range = map.Find(address);
+    if (address != 0 && (range == nullptr || !IsTraceArea(*range))) {
+      return Failure("it uses the register %gs, which weft needs; use --sample on it");
+    }
+  }
+  return Ok();
+}
+
+class LiveSetup {
+ public:
+  LiveSetup(RunningProcess& process, StoppedThreads& threads)
+      : process_(process), threads_(threads), map_(MemoryMap::Of(threads.front().tracee->tid())) {}
+
+  const MemoryMap& map() const { return map_; }
+
+  Status TakeHost(const SeccompFilters* filters) {
+    // Before the host's stack is written to.
+    if (process_.runtime) places_.emplace(threads_, process_.memory, map_);
+    WEFT_ASSIGN(caller_, RemoteCaller::Create(*BestHost(threads_).tracee, process_.memory, filters));
+    return Ok();
+  }
+
+  // A signal handler can hold a thread in the runtime since the last recording, and that thread
+  // will yet write where that one's rings were.
+  Result<InstalledRuntime> StartRecording(RuntimeChoices choices, const SeccompFilters* filters) {
+    const bool is_in_use = process_.runtime && MayReach(process_.runtime->code());
+    if (is_in_use) {
+      const auto earlier = ReadSettings(process_.memory, *process_.runtime);
+      choices.shape.ring_size =
+          std::max(choices.shape.ring_size, earlier.value_or(RuntimeSettings{}).shape.ring_size);
+    }
+    const bool had_runtime = process_.runtime.has_value();
+    if (!had_runtime) {
+      WEFT_ASSIGN(process_.runtime, MapRuntime(*caller_, process_.memory));
+    }
+    WEFT_ASSIGN(InstalledRuntime runtime,
+                StartRuntime(*caller_, process_.memory, *process_.runtime, choices, filters));
+    for (StoppedThread& thread : threads_) {
+      runtime.Equip(thread.registers);
+      if (!thread.tracee->SetRegisters(thread.registers)) return ProcessHasEnded();
+    }
+    runtime.Equip(caller_->registers());
+    if (had_runtime && !is_in_use) {
+      for (const AddressRange area : TraceAreaRanges(map_)) Unmap(area);
+    }
+    return runtime;
+  }
+
+  void MapStubs(std::vector<StubWish>& wishes, RuntimePlace runtime) {
+    ModuleTable table(process_.memory, runtime);
+    FreeStubs(table, 0, 1);  // of libraries that were unloaded with no recorder there
+    StoppedHost host(*caller_);
+    StubRoom room(MemoryMap::Of(caller_->tid()));
+    for (StubWish& wish : wishes) {
+      FreeStubs(table, wish.module->key, kMostSpareStubs);
+      const Result<ModuleEntry> entry =
+          MapStubsOf(*wish.module, *wish.plan, host, room, caller_->tid());
+      wish.table_index = entry.ok() ? table.Add(*entry) : entry.status();
+    }
+  }
+
+ private:
+  bool MayReach(AddressRange code) const {
+    return places_ && process_.runtime && places_->MayReach(code, process_.runtime->code());
+  }
+
+  bool Unmap(AddressRange range) {
+    return caller_->Call("munmap", {SYS_munmap, {range.start, range.end - range.start}}).ok();
+  }
+
+  // All of a module's spare ones or none, as any of them may lead to another.
+  void FreeStubs(ModuleTable& table, uint64_t key, size_t from_count) {
+    std::vector<size_t> spare;
+    for (size_t i = 0; i < table.entries().size(); ++i) {
+      const ModuleEntry& entry = table.entries()[i];
+      if (entry.key != key || entry.stub_size == 0 || entry.is_patched != 0) continue;
+      if (MayReach(StubsOf(entry))) return;
+      spare.push_back(i);
+    }
+    for (size_t i = 0; spare.size() >= from_count && i < spare.size(); ++i) {
+      const AddressRange stubs = StubsOf(table.entries()[spare[i]]);
+      if (table.Set(spare[i], {}).ok()) Unmap(stubs);
+    }
+  }
+
+  RunningProcess& process_;
+  StoppedThreads& threads_;
+  MemoryMap map_;
+  std::optional<ThreadPlaces> places_;
+  std::unique_ptr<RemoteCaller> caller_;
+};
+
+}  // namespace
+
+Result<std::optional<InstalledRuntime>> SetUpRunning(RunningProcess& process,
+                                                     const RuntimeChoices* choices,
+                                                     std::vector<StubWish>& wishes,
+                                                     std::vector<StopTime>& stops) {
+  UnknownFilters unknown;
+  std::unique_ptr<SeccompFilters> filters;
+  if (choices != nullptr) {
+    WEFT_ASSIGN(unknown, UnknownFilters::Survey(process.pid));
+  }
+  std::optional<InstalledRuntime> installed;
+  const auto set_up = [&](StoppedThreads& threads) {
+    WEFT_TRY(CheckSameProgram(process, threads));
+    LiveSetup setup(process, threads);
+    if (choices != nullptr) {
+      WEFT_TRY(CheckRingRegisters(threads, setup.map()));
+      WEFT_ASSIGN(filters, unknown.Copy(threads));
+    } else if (process.runtime) {
+      filters = ReadSeccompFilters(process.memory, *process.runtime);
+    }
+    WEFT_TRY(setup.TakeHost(filters.get()));
+    if (choices != nullptr) {
+      WEFT_ASSIGN(installed, setup.StartRecording(*choices, filters.get()));
+    }
+    if (process.runtime && !wishes.empty()) setup.MapStubs(wishes, *process.runtime);
+    return Ok();
+  };
+  WEFT_TRY(WhileStopped(process.pid, stops, set_up));
+  return installed;
+}
+
+Status CheckSameProgram(const RunningProcess& process, const StoppedThreads& threads) {
+  if (!process.memory.Read(StackPointerOf(threads.front().registers), 1).empty()) return Ok();
+  return absl::UnavailableError("it keeps replacing its program; attach once it has settled");
+}
+
+}  // namespace weft

@@ -1,0 +1,28 @@
+// The first of the two stops that a change to a running process takes: the one in which it maps
+// memory. Its threads run again while that memory is filled.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "inject/process_stop.h"
+#include "trace/running_process.h"
+
+namespace weft {
+
+struct StubWish {
+  const PlacedModule* module = nullptr;
+  const PatchPlan* plan = nullptr;
+  Result<size_t> table_index = 0;  // the outcome
+};
+
+// With `choices`, it first gives the process a runtime, or the one that it has a new area.
+Result<std::optional<InstalledRuntime>> SetUpRunning(RunningProcess& process,
+                                                     const RuntimeChoices* choices,
+                                                     std::vector<StubWish>& wishes,
+                                                     std::vector<StopTime>& stops);
+
+// Unavailable if the process has exec'd since it was opened.
+Status CheckSameProgram(const RunningProcess& process, const StoppedThreads& threads);
+
+}  // namespace weft
