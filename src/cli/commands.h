@@ -16,6 +16,7 @@ inline constexpr std::string_view kDefaultRecording = "weft.data";
 
 // Each takes the words after its name, and returns the exit status.
 Result<int> RunRecord(const Words& words);
+Result<int> RunCtl(const Words& words);
 Result<int> RunReport(const Words& words);
 Result<int> RunReplay(const Words& words);
 Result<int> RunScript(const Words& words);

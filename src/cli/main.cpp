@@ -23,7 +23,8 @@ struct Subcommand {
 };
 
 constexpr auto kSubcommands = std::to_array<Subcommand>({
-    {"record", "sample a command or a running process, or trace calls", RunRecord},
+    {"record", "sample a command or a running process, or trace its calls and markers", RunRecord},
+    {"ctl", "start, stop or change a recording while it runs", RunCtl},
     {"report", "show where the time went", RunReport},
     {"replay", "list each thread's calls, nested, with their durations", RunReplay},
     {"script", "list every event, in time order", RunScript},

@@ -18,15 +18,17 @@ constexpr Usage kRecordUsage = {
         "record [OPTION...] -- CMD [ARG...]\n"
         "       weft record [OPTION...] -p PID | -t TID | --cgroup PATH | -a",
     .description =
-        "Samples whole stacks, or traces every call, into a file that weft report reads. Exits\n"
-        "with the command's status, or with 125 if weft itself fails.",
+        "Samples whole stacks, or traces every call and marker, into a file that weft report\n"
+        "reads. Exits with the command's status, or with 125 if weft itself fails.",
     .most_operands = SIZE_MAX,
     .operands = Options::Operands::kEndOptions};
 
 std::string Describe(const EventCounts& counts) {
   std::vector<std::string> parts;
   if (counts.calls) parts.push_back(Plural(*counts.calls, "call"));
+  if (counts.markers) parts.push_back(Plural(*counts.markers, "marker"));
   if (counts.samples) parts.push_back(Plural(*counts.samples, "sample"));
+  if (parts.size() == 3) return fmt::format("{}, {} and {}", parts[0], parts[1], parts[2]);
   return fmt::format("{}", fmt::join(parts, " and "));
 }
 
@@ -55,7 +57,8 @@ class TerminalObserver final : public RecordObserver {
     }
     const std::string lost =
         lost_count == 0 ? "" : fmt::format(", {} lost", FormatCount(lost_count));
-    line_.Show(fmt::format("weft: recording {:.1f} s, {}{}, {}",
+    line_.Show(fmt::format("weft: {} {:.1f} s, {}{}, {}",
+                           status.is_stopped ? "stopped," : "recording",
                            static_cast<double>(status.elapsed_ns) / kSecond,
                            Describe(status.events), lost, FormatSize(status.file_bytes)));
   }
@@ -82,21 +85,23 @@ void PrintSummary(const RecordRequest& request, const RecordResult& result) {
       words.insert(words.end(), {"-i", request.output_path});
     return err.Styled(Style::kBold, Printable(ShellWords(words)));
   };
+  const EventCounts& counts = result.status.events;
   err.Print("Next: {}{}\n", next("report"),
-            result.status.events.calls ? fmt::format(", or {}", next("replay")) : "");
+            counts.calls || counts.markers ? fmt::format(", or {}", next("replay")) : "");
 }
 
 // In `--calls main -- ./program`, the pattern was taken for the command.
 Status ExplainFailure(const Status& status, const RecordRequest& request) {
   const Words& command = request.target.command;
   const size_t first = request.arguments.size() - command.size();
-  if (!absl::IsNotFound(status) || command.size() < 2 || first == 0 ||
-      request.arguments[first - 1] != "--calls" || std::ranges::count(command, "--") == 0) {
+  const std::string option = first == 0 ? "" : request.arguments[first - 1];
+  if (!absl::IsNotFound(status) || command.size() < 2 ||
+      (option != "--calls" && option != "--markers") || std::ranges::count(command, "--") == 0) {
     return status;
   }
   return absl::NotFoundError(fmt::format("{}: command not found; if it is a pattern, write {}",
                                          command.front(),
-                                         ShellWords({"--calls=" + command.front()})));
+                                         ShellWords({option + "=" + command.front()})));
 }
 
 Result<uint64_t> ParseRecordingDuration(std::string_view text) {
@@ -127,6 +132,7 @@ Result<int> RunRecord(const Words& words) {
   options.Flag("--append", "add a run to the recording that is there", request.append);
   options.Parsed("--duration", "D", "stop after this long, as in 10s, and leave the target running",
                  request.duration_ns, ParseRecordingDuration);
+  options.Flag("--paused", "record nothing until weft ctl PID start", request.paused);
   options.Flag("--exec", "let CMD take over weft's pid, and record from another process",
                request.exec);
   code.DeclareOptions(options);
@@ -140,9 +146,12 @@ Result<int> RunRecord(const Words& words) {
   }
   for (const auto& source : sources) {
     WEFT_TRY(source->CheckOptions());
-    if (source->Requested()) request.sources.push_back(source.get());
+    (source->Requested() ? request.sources : request.spare_sources).push_back(source.get());
   }
-  if (request.sources.empty()) request.sources.push_back(sources.front().get());
+  if (request.sources.empty()) {
+    request.sources.push_back(sources.front().get());
+    std::erase(request.spare_sources, sources.front().get());
+  }
 
   const auto record = [&] {
     TerminalObserver observer(request.target.kind == Target::Kind::kCommand, quiet);

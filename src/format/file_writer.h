@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,12 @@ class FileWriter final : public Sink {
   void NoteGap(const Gap& gap) override;
   Status Flush(uint64_t watermark_ns) override;
   Status Close(uint64_t end_ns) override;
+
+  // One that arose on the way. It is stored when the run is closed.
+  void NoteFilter(const std::string& filter) {
+    if (std::ranges::count(run_.filters, filter) == 0) run_.filters.push_back(filter);
+  }
+  const std::vector<std::string>& filters() const { return run_.filters; }
 
   uint64_t size_bytes() const { return directory_.end(); }
   uint64_t event_count() const { return event_count_; }

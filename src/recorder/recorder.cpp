@@ -4,7 +4,10 @@
 #include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "control/server.h"
 #include "format/file_writer.h"
+#include "recorder/controller.h"
+#include "recorder/live_target.h"
 #include "recorder/output_file.h"
 #include "recorder/supervisor.h"
 
@@ -21,12 +24,12 @@ constexpr uint64_t kLingerNotice = 100 * kMillisecond;
 class Recorder {
  public:
   Recorder(const RecordRequest& request, RecordObserver& observer)
-      : request_(request), observer_(observer) {}
+      : request_(request), observer_(observer), sources_(request.spare_sources) {}
 
   Result<RecordResult> Run() {
     WEFT_TRY(Prepare());
     if (Status started = Commit(); !started.ok()) {
-      for (Source* source : committed_) source->RollBack();
+      for (Source* source : sources_.running()) source->RollBack();
       return started;
     }
     failure_ = output_->Commit();
@@ -39,16 +42,29 @@ class Recorder {
   Status Prepare() {
     WEFT_ASSIGN(supervisor_, Supervisor::Start(request_.target.command, request_.exec,
                                                [this] { observer_.BeforeSuspend(); }));
-    Target target = request_.target;
-    if (const Command* command = supervisor_->command()) target.ids = {command->pid()};
+    target_ = request_.target;
+    if (const Command* command = supervisor_->command()) target_.ids = {command->pid()};
     std::vector<EventKind> kinds;
     for (Source* source : request_.sources) {
-      WEFT_ASSIGN(SourcePlan plan, source->Prepare(target));
+      WEFT_ASSIGN(SourcePlan plan, source->Prepare(target_));
       std::ranges::move(plan.kinds, std::back_inserter(kinds));
       std::ranges::move(plan.filters, std::back_inserter(filters_));
-      summaries_.push_back(std::move(plan.summary));
     }
     WEFT_ASSIGN(output_, OutputFile::Prepare(request_.output_path, request_.append, kinds));
+    return Listen();
+  }
+
+  // After the command's fork, so that it never has the socket; before its exec, so that it can ask.
+  Status Listen() {
+    Result<std::unique_ptr<ControlServer>> server = ControlServer::Listen(
+        target_.kind == Target::Kind::kThreads ? ProcessesOfTarget(target_, {}) : target_.ids);
+    if (server.ok()) {
+      server_ = *std::move(server);
+    } else if (request_.paused) {
+      return server.status();
+    } else {
+      observer_.Notice(Message(server.status()));
+    }
     return Ok();
   }
 
@@ -66,40 +82,59 @@ class Recorder {
                                                      .target = request_.target.Describe(),
                                                      .arguments = request_.arguments,
                                                      .filters = filters_});
-    for (Source* source : request_.sources)
-      WEFT_TRY(committed_.emplace_back(source)->Commit(*writer_));
+    log_ = std::make_unique<ControlLog>(*writer_);
+    if (request_.paused) log_->Stopped(start_ns_);
+    for (Source* source : request_.sources) {
+      source->SetStopped(request_.paused);
+      WEFT_TRY(sources_.Commit(*source, *writer_));
+    }
     if (Command* command = supervisor_->command()) WEFT_TRY(command->Release());
-    for (Source* source : committed_) WEFT_TRY(source->AwaitStart());
+    for (Source* source : sources_.running()) WEFT_TRY(source->AwaitStart());
     return Ok();
   }
 
-  void Follow() {
+  void Announce() {
+    std::vector<std::string> summaries;
+    for (const Source* source : sources_.running()) summaries.push_back(source->Summary());
     const bool attached = supervisor_->command() == nullptr;
-    observer_.Notice(fmt::format("{}{}", fmt::join(summaries_, ", "),
-                                 attached && !request_.duration_ns ? "; Ctrl-C stops" : ""));
+    observer_.Notice(fmt::format(
+        "{}{}{}", fmt::join(summaries, ", "),
+        request_.paused ? fmt::format(", but not before weft ctl {} start", getpid()) : "",
+        attached && !request_.duration_ns ? "; Ctrl-C stops" : ""));
+  }
+
+  void Follow() {
+    Announce();
     const uint64_t deadline_ns =
         request_.duration_ns ? NowNs() + *request_.duration_ns : UINT64_MAX;
-    std::vector<pollfd> watched = {{.fd = supervisor_->wake_descriptor(), .events = POLLIN}};
-    for (const Source* source : committed_) {
-      watched.push_back({.fd = source->WakeDescriptor(), .events = POLLIN});
-    }
+    Controller controller(target_, request_.output_path, start_ns_, sources_, *writer_, *log_);
+    // The watermark stands still meanwhile, as a change's event has the time of its beginning.
+    sources_.WhileOneWaits([this] { FlushIfDue(); });
     for (uint64_t now_ns = NowNs(); now_ns < deadline_ns && failure_.ok(); now_ns = NowNs()) {
-      const uint64_t left_ms = ((deadline_ns - now_ns) / kMillisecond) + 1;
-      poll(watched.data(), watched.size(),
-           static_cast<int>(std::min<uint64_t>(left_ms, kLongestWaitMs)));
+      AwaitWork(((deadline_ns - now_ns) / kMillisecond) + 1);
       supervisor_->Service();
-      if (supervisor_->EndRequested() || TargetEnded()) return;
-      uint64_t watermark_ns = UINT64_MAX;
-      for (Source* source : committed_) watermark_ns = std::min(watermark_ns, source->Drain());
-      watermark_ns_ = std::max(watermark_ns_, watermark_ns);
+      if (supervisor_->EndRequested() || TargetEnded()) break;
+      watermark_ns_ = std::max(watermark_ns_, sources_.Drain());
+      if (server_) server_->Service(std::bind_front(&Controller::Handle, &controller));
       FlushIfDue();
       observer_.Update(StatusAt(NowNs()), writer_->gaps());
     }
+    sources_.WhileOneWaits(nullptr);
+  }
+
+  void AwaitWork(uint64_t most_ms) const {
+    std::vector<pollfd> watched = {{.fd = supervisor_->wake_descriptor(), .events = POLLIN}};
+    for (const Source* source : sources_.running()) {
+      watched.push_back({.fd = source->WakeDescriptor(), .events = POLLIN});
+    }
+    if (server_) server_->Watch(watched);
+    poll(watched.data(), watched.size(),
+         static_cast<int>(std::min<uint64_t>(most_ms, kLongestWaitMs)));
   }
 
   bool TargetEnded() {
     if (supervisor_->CommandIsRunning()) return false;
-    if (std::ranges::all_of(committed_, &Source::TargetGone)) return true;
+    if (std::ranges::all_of(sources_.running(), &Source::TargetGone)) return true;
     if (const std::optional<int> status = supervisor_->command_status()) {
       if (!command_ended_ns_) command_ended_ns_ = NowNs();
       if (NowNs() - *command_ended_ns_ > kLingerNotice &&
@@ -116,24 +151,25 @@ class Recorder {
   }
 
   void FlushIfDue() {
-    if (NowNs() >= flushed_ns_ + kFlushInterval) Flush();
+    if (failure_.ok() && NowNs() >= flushed_ns_ + kFlushInterval) Flush();
   }
 
   void Flush() {
     flushed_ns_ = NowNs();
-    for (Source* source : committed_) source->Settle();
+    for (Source* source : sources_.running()) source->Settle();
+    if (server_) log_->NoteStopUntil(flushed_ns_);
     failure_ = writer_->Flush(watermark_ns_);
   }
 
   RecordStatus StatusAt(uint64_t time_ns) const {
-    RecordStatus status{.elapsed_ns = time_ns - start_ns_, .file_bytes = writer_->size_bytes()};
-    for (const Source* source : committed_) source->Count(status.events);
-    return status;
+    return {time_ns - start_ns_, sources_.Counts(), writer_->size_bytes(), log_->is_stopped()};
   }
 
   RecordResult End() {
-    for (Source* source : committed_) source->Stop();
+    server_.reset();
+    for (Source* source : sources_.running()) source->Stop();
     const uint64_t end_ns = NowNs();
+    log_->NoteStopUntil(end_ns);
     const bool was_cut_short = !failure_.ok();
     if (failure_.ok()) Finish(end_ns);
     if (!failure_.ok()) observer_.Failed(Message(failure_));
@@ -143,17 +179,15 @@ class Recorder {
       observer_.Notice(fmt::format("leaving {} running as pid {}", request_.target.command.front(),
                                    supervisor_->command()->pid()));
     }
-    RecordResult result{!failure_.ok(), supervisor_->command_status(), StatusAt(end_ns),
-                        writer_->gaps(), filters_};
-    if (result.status.events.samples) result.status.events.samples = writer_->event_count();
-    return result;
+    return {!failure_.ok(), supervisor_->command_status(), StatusAt(end_ns), writer_->gaps(),
+            writer_->filters()};
   }
 
   void Finish(uint64_t end_ns) {
-    for (Source* source : committed_) {
+    for (Source* source : sources_.running()) {
       source->Finish([&](std::string_view activity, double fraction) {
         supervisor_->Service();
-        if (failure_.ok()) FlushIfDue();
+        FlushIfDue();
         observer_.Working(activity, fraction);
         // Not at once: an impatient second Ctrl-C must cost nothing.
         return !supervisor_->EndRequestedAfter(end_ns + kSecond);
@@ -179,8 +213,10 @@ class Recorder {
   std::unique_ptr<Supervisor> supervisor_;
   std::unique_ptr<OutputFile> output_;
   std::unique_ptr<FileWriter> writer_;
-  std::vector<Source*> committed_;
-  std::vector<std::string> summaries_;
+  std::unique_ptr<ControlLog> log_;
+  std::unique_ptr<ControlServer> server_;  // null if there can be none, and after the end
+  Target target_;
+  SourceSet sources_;
   std::vector<std::string> filters_;
   Status failure_;
   uint64_t start_ns_ = 0;

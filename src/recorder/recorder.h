@@ -17,8 +17,10 @@ namespace weft {
 struct RecordRequest {
   Target target;
   std::vector<Source*> sources;
+  std::vector<Source*> spare_sources;  // weft ctl can bring these in
   std::string output_path;
   bool append = false;
+  bool paused = false;
   bool exec = false;  // the command takes over this process, and another one records
   std::optional<uint64_t> duration_ns;
   std::vector<std::string> arguments;  // to be kept in the recording
@@ -28,6 +30,7 @@ struct RecordStatus {
   uint64_t elapsed_ns = 0;
   EventCounts events;
   uint64_t file_bytes = 0;
+  bool is_stopped = false;
 };
 
 // The recorder prints nothing itself.

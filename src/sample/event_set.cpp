@@ -19,8 +19,13 @@ bool LeavesSpareDescriptors(int fd) {
 int EventSet::Open(Which which, int pid, unsigned long flags) {
   for (size_t slot = 0; slot < slots_.size(); ++slot) {
     if ((slots_[slot].role == Slot::Role::kWatcher) != (which == Which::kWatcher)) continue;
+    perf_event_attr attr = slots_[slot].attr;
+    if (which == Which::kSampling && !sampling_is_on_) {
+      attr.disabled = 1;
+      attr.enable_on_exec = 0;
+    }
     for (const CpuRing& ring : rings_) {
-      UniqueFd fd = OpenPerfEvent(slots_[slot].attr, pid, ring.cpu, flags);
+      UniqueFd fd = OpenPerfEvent(attr, pid, ring.cpu, flags);
       if (fd && !LeavesSpareDescriptors(fd.get())) return EMFILE;
       uint64_t id = 0;
       if (!fd || ioctl(fd.get(), PERF_EVENT_IOC_SET_OUTPUT, ring.owner.get()) != 0 ||
@@ -32,6 +37,20 @@ int EventSet::Open(Which which, int pid, unsigned long flags) {
     }
   }
   return 0;
+}
+
+void EventSet::SwitchSampling(bool on) {
+  sampling_is_on_ = on;
+  for (const auto& [id, opened] : by_id_) {
+    if (slots_[opened.slot].role == Slot::Role::kWatcher) continue;
+    ioctl(opened.fd.get(), on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+  }
+}
+
+void EventSet::CloseWatchers() {
+  absl::erase_if(by_id_, [this](const auto& entry) {
+    return slots_[entry.second.slot].role == Slot::Role::kWatcher;
+  });
 }
 
 std::optional<size_t> EventSet::SlotOf(uint64_t event_id) const {

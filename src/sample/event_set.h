@@ -23,9 +23,14 @@ class EventSet {
   // Opens slots on every CPU. `pid` and `flags` are perf_event_open's. Returns an errno, or zero.
   int Open(Which which, int pid, unsigned long flags = 0);
 
+  // Turns all but the watchers on or off, with their inherited copies and those opened later. A
+  // copy that is being made at that moment keeps the old state, until this is called again.
+  void SwitchSampling(bool on);
+
   // Nothing for an event that was closed.
   std::optional<size_t> SlotOf(uint64_t event_id) const;
   void Close(uint64_t event_id);
+  void CloseWatchers();
 
   // Whether every thread that had a sampling event has ended.
   bool AllEnded();
@@ -43,6 +48,7 @@ class EventSet {
   const std::vector<CpuRing>& rings_;
   absl::flat_hash_map<uint64_t, Opened> by_id_;
   std::vector<uint64_t> not_yet_ended_;
+  bool sampling_is_on_ = true;
 };
 
 }  // namespace weft

@@ -11,6 +11,11 @@ namespace {
 // A record gets its time a moment before it shows in its ring.
 constexpr uint64_t kWriteDelay = 5 * kMillisecond;
 
+// A fork that is under way when events are switched may copy the old state, and a large process's
+// is slow. So they are switched again, ever less often.
+constexpr uint64_t kFirstSwitchAgain = 2 * kMillisecond;
+constexpr uint64_t kLastSwitchAgain = 2 * kSecond;
+
 }  // namespace
 
 SampleFeed::SampleFeed(const SamplingPlan& plan, RingSet rings, Sink& sink, CodeContext& code,
@@ -25,42 +30,86 @@ SampleFeed::SampleFeed(const SamplingPlan& plan, RingSet rings, Sink& sink, Code
       tasks_(sink.definitions(), code.modules()),
       last_record_ns_(rings_.rings.back().cpu + 1) {}
 
-Status SampleFeed::Start(const Target& target) {
+Status SampleFeed::Start(const Target& target, bool stopped) {
+  target_ = target;
   follows_tasks_ = target.IsTasks();
   follows_descendants_ = follows_tasks_ && target.kind != Target::Kind::kThreads;
-  if (!follows_tasks_) return StartOnCpus(target);
-  if (target.kind == Target::Kind::kThreads) return StartOnThreads(target.ids);
+  has_watchers_ = target.kind == Target::Kind::kThreads;
+  if (target.kind == Target::Kind::kCommand) tasks_.Expect(target.ids.front(), target.command);
+  if (stopped) {
+    stops_.Stop(0);
+    if (StartWatchers(target.ids)) events_.SwitchSampling(false);
+  }
+  if (!follows_tasks_) return StartOnCpus();
+  if (target.kind == Target::Kind::kThreads) return StartOnThreads();
   if (target.kind == Target::Kind::kProcesses)
     return Attach(target.ids, EventSet::Which::kSampling);
-  tasks_.Expect(target.ids.front(), target.command);
   const int error = events_.Open(EventSet::Which::kSampling, target.ids.front());
   return error == 0 ? Ok() : ExplainOpenFailure(error, target.command.front());
 }
 
-Status SampleFeed::StartOnCpus(const Target& target) {
+// An event that is off tells of no fork or mapping either, so others take that over first. If they
+// cannot be had, the events stay on, and their samples are dropped.
+void SampleFeed::SetStopped(bool stopped) {
+  if (stopped == stops_.IsStopped()) return;
+  if (!stopped) stops_.Start(NowNs());
+  if (has_watchers_ || (stopped && StartWatchers(tasks_.LiveProcesses()))) {
+    events_.SwitchSampling(!stopped);
+    switched_ns_ = NowNs();
+    switch_again_after_ns_ = kFirstSwitchAgain;
+  }
+  if (stopped) stops_.Stop(NowNs());
+}
+
+bool SampleFeed::StartWatchers(std::vector<int> pids) {
+  if (has_watchers_) return true;
+  has_watchers_ = (follows_tasks_ ? Attach(std::move(pids), EventSet::Which::kWatcher)
+                                  : OpenOnCpus(EventSet::Which::kWatcher))
+                      .ok();
+  if (!has_watchers_) {
+    watcher_attacher_.reset();
+    events_.CloseWatchers();
+  }
+  return has_watchers_;
+}
+
+void SampleFeed::SwitchAgainIfDue() {
+  if (switch_again_after_ns_ == 0 || NowNs() < switched_ns_ + switch_again_after_ns_) return;
+  events_.SwitchSampling(!stops_.IsStopped());
+  switch_again_after_ns_ =
+      switch_again_after_ns_ < kLastSwitchAgain ? switch_again_after_ns_ * 4 : 0;
+}
+
+Status SampleFeed::OpenOnCpus(EventSet::Which which) {
+  const Target& target = target_;
   const bool in_cgroup = target.kind == Target::Kind::kCgroup;
   UniqueFd cgroup;
   if (in_cgroup) {
     cgroup.Reset(open(target.cgroup.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     if (!cgroup) return ExplainOpenFailure(errno, target.Describe());
   }
-  const int error =
-      events_.Open(EventSet::Which::kSampling, cgroup.get(), in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
+  const int error = events_.Open(which, cgroup.get(), in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
   if (in_cgroup && (error == ENOENT || error == EBADF)) {
     return Failure(
         "perf events cannot follow {}; name a cgroup under the perf_event mount, or one of version "
         "2 whose parent enables a controller (echo +pids > cgroup.subtree_control)",
         target.cgroup);
   }
-  if (error != 0) return ExplainOpenFailure(error, target.Describe());
+  return error == 0 ? Ok() : ExplainOpenFailure(error, target.Describe());
+}
+
+Status SampleFeed::StartOnCpus() {
+  WEFT_TRY(OpenOnCpus(EventSet::Which::kSampling));
+  const bool in_cgroup = target_.kind == Target::Kind::kCgroup;
   // Now, as by the time its first sample is read a process may be gone.
-  for (const int pid : in_cgroup ? ListCgroupProcesses(target.cgroup) : ListProcesses()) {
+  for (const int pid : in_cgroup ? ListCgroupProcesses(target_.cgroup) : ListProcesses()) {
     tasks_.Survey(pid);
   }
   return Ok();
 }
 
-Status SampleFeed::StartOnThreads(const std::vector<int>& tids) {
+Status SampleFeed::StartOnThreads() {
+  const std::vector<int>& tids = target_.ids;
   std::vector<int> pids;
   pids.reserve(tids.size());
   for (const int tid : tids) pids.push_back(ProcessOfThread(tid).value_or(tid));
@@ -73,15 +122,25 @@ Status SampleFeed::StartOnThreads(const std::vector<int>& tids) {
 }
 
 Status SampleFeed::Attach(std::vector<int> pids, EventSet::Which which) {
-  attacher_.emplace(
+  const bool samples = which == EventSet::Which::kSampling;
+  std::optional<Attacher>& attacher = samples ? attacher_ : watcher_attacher_;
+  const auto survey = [this](int pid) {
+    // A command that is still held has only weft's own code.
+    if (tasks_.SawExpectedExec()) tasks_.Survey(pid);
+  };
+  const auto note_gap = [this, samples](const Gap& gap) {
+    if (samples) {
+      sink_.NoteGap(gap);
+    } else {
+      tasks_.Distrust();
+    }
+  };
+  attacher.emplace(
       std::move(pids), follows_descendants_,
       Attacher::Hooks{.open_events = [this, which](int tid) { return events_.Open(which, tid); },
-                      .attached = [this](int pid) { tasks_.Survey(pid); },
-                      .note_gap =
-                          [this](const Gap& gap) {
-                            if (follows_descendants_) sink_.NoteGap(gap);
-                          }});
-  return attacher_->Start();
+                      .attached = survey,
+                      .note_gap = note_gap});
+  return attacher->Start();
 }
 
 uint64_t SampleFeed::Drain() {
@@ -89,6 +148,8 @@ uint64_t SampleFeed::Drain() {
   const uint64_t watermark_ns = batch.drained_ns - std::min(batch.drained_ns, kWriteDelay);
   Release(std::move(batch), watermark_ns);
   if (attacher_) attacher_->Advance(watermark_ns);
+  if (watcher_attacher_) watcher_attacher_->Advance(watermark_ns);
+  SwitchAgainIfDue();
   tasks_.ForgetEnded(watermark_ns);
   return watermark_ns;
 }
@@ -113,7 +174,8 @@ void SampleFeed::Release(RingPump::Batch batch, uint64_t watermark_ns) {
       tasks_.Hide(placed->pid, placed->range);
     // Records other than samples do no harm twice, and each may be the only copy.
     const std::optional<size_t> slot = events_.SlotOf(record.event_id);
-    const bool duplicate = !slot || (attacher_ && IsDuplicate(record, *slot));
+    const bool duplicate =
+        !slot || ((attacher_ || watcher_attacher_) && IsDuplicate(record, *slot));
     if (!duplicate || !std::holds_alternative<RawSample>(record.body)) {
       std::visit([&](auto& body) { Handle(record, body); }, record.body);
     }
@@ -135,7 +197,7 @@ void SampleFeed::Handle(KernelRecord& record, RawSample& sample) {
   if (slot == plan_.clock_slot) {
     tally_.clock_sampled_ns += plan_.implied_period ? plan_.clock_period_ns : sample.period;
   }
-  if (plan_.slots[slot].role != Slot::Role::kSampled) return;
+  if (plan_.slots[slot].role != Slot::Role::kSampled || stops_.Contains(record.time_ns)) return;
   TaskTracker::Context context = tasks_.OnSample(record);
   if (context.in_exec && !sample.kernel_frames.empty()) {
     sample.user_state = RawSample::UserState::kNone;
@@ -158,7 +220,9 @@ void SampleFeed::Handle(KernelRecord& /*record*/, const NameRecord& name) { task
 void SampleFeed::Handle(KernelRecord& record, const ForkRecord& child) {
   duplicates_.Forget(child.tid);
   tasks_.OnFork(record, child);
-  if (attacher_) attacher_->OnFork(record.tid, child.pid, child.tid, record.time_ns);
+  for (std::optional<Attacher>* attacher : {&attacher_, &watcher_attacher_}) {
+    if (*attacher) (*attacher)->OnFork(record.tid, child.pid, child.tid, record.time_ns);
+  }
 }
 
 void SampleFeed::Handle(KernelRecord& record, const ExitRecord& /*exit*/) {
@@ -170,13 +234,15 @@ void SampleFeed::Handle(KernelRecord& record, const ExitRecord& /*exit*/) {
     return NoteChangeOfUser(ReadThreadName(record.pid).value_or(ended.name));
   }
   ++tally_.ended_threads;
-  if (ended.unsampled_life_ns && plan_.events.front().MeasuresTime()) {
+  const uint64_t life_ns =
+      stops_.RunningNs(record.time_ns - ended.unsampled_life_ns.value_or(0), record.time_ns);
+  if (life_ns > 0 && plan_.events.front().MeasuresTime()) {
     // Each CPU's timer starts afresh for each thread, so it can have run just under a period on
     // each.
     const uint64_t most_ns =
         plan_.clock_period_ns > 0 ? plan_.clock_period_ns * rings_.rings.size() : UINT64_MAX;
     ++tally_.brief_threads;
-    tally_.brief_threads_ns += std::min(*ended.unsampled_life_ns, most_ns);
+    tally_.brief_threads_ns += std::min(life_ns, most_ns);
   }
 }
 

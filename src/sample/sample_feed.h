@@ -12,6 +12,7 @@
 #include "sample/placed_sample.h"
 #include "sample/record_sorter.h"
 #include "sample/ring_pump.h"
+#include "sample/stopped_times.h"
 #include "sample/task_tracker.h"
 #include "source/target.h"
 #include "symbols/code_context.h"
@@ -27,7 +28,9 @@ class SampleFeed {
   SampleFeed(const SamplingPlan& plan, RingSet rings, Sink& sink, CodeContext& code,
              Consumer consume);
 
-  Status Start(const Target& target);
+  Status Start(const Target& target, bool stopped);
+  void SetStopped(bool stopped);
+  const TaskTracker& tasks() const { return tasks_; }
   int wake_descriptor() const { return pump_.wake_descriptor(); }
 
   // Returns the time up to which all samples have been yielded.
@@ -37,9 +40,12 @@ class SampleFeed {
   void Stop();
 
  private:
-  Status StartOnCpus(const Target& target);
-  Status StartOnThreads(const std::vector<int>& tids);
+  Status OpenOnCpus(EventSet::Which which);
+  Status StartOnCpus();
+  Status StartOnThreads();
   Status Attach(std::vector<int> pids, EventSet::Which which);
+  bool StartWatchers(std::vector<int> pids);
+  void SwitchAgainIfDue();
   void Release(RingPump::Batch batch, uint64_t watermark_ns);
   bool IsDuplicate(const KernelRecord& record, size_t slot);
 
@@ -62,7 +68,13 @@ class SampleFeed {
   RecordSorter sorter_;
   DuplicateFilter duplicates_;
   TaskTracker tasks_;
+  Target target_;
   std::optional<Attacher> attacher_;
+  std::optional<Attacher> watcher_attacher_;
+  bool has_watchers_ = false;
+  StoppedTimes stops_;
+  uint64_t switched_ns_ = 0;
+  uint64_t switch_again_after_ns_ = 0;  // from then; zero for never
   SamplingTally tally_;
   std::vector<uint64_t> last_record_ns_;  // by CPU
   bool follows_tasks_ = false;

@@ -55,10 +55,12 @@ class SampleSource final : public Source {
       WEFT_ASSIGN(spool_, SampleSpool::Create(options_.spool_size));
     }
     WEFT_ASSIGN(rings_, OpenRings(plan_.ring_size, plan_.ring_size_is_required));
-    return SourcePlan{Kinds(), Filters(target, plan_), plan_.summary};
+    return SourcePlan{Kinds(), Filters(target, plan_)};
   }
 
-  Status Commit(Sink& sink) override {
+  std::string Summary() const override { return plan_.summary; }
+
+  Status Commit(Sink& sink, std::function<void()> /*meanwhile*/) override {
     sink_ = &sink;
     std::vector<KindId> kinds;
     for (EventKind& kind : Kinds()) kinds.push_back(sink.definitions().AddKind(std::move(kind)));
@@ -68,7 +70,7 @@ class SampleSource final : public Source {
                                           plan_.stack_size, std::move(vmlinux_));
     feed_ = std::make_unique<SampleFeed>(plan_, std::move(rings_), sink, code_,
                                          [this](const PlacedSample& sample) { Accept(sample); });
-    return feed_->Start(target_);
+    return feed_->Start(target_, stopped_);
   }
 
   void RollBack() override { feed_.reset(); }
@@ -88,14 +90,28 @@ class SampleSource final : public Source {
 
   void Finish(const Progress& progress) override {
     if (spool_) {
-      spool_->Replay([this](const PlacedSample& sample) { converter_->Convert(sample); }, *sink_,
-                     [&](std::string_view activity, double fraction) {
-                       code_.namer().Exchange();
-                       return progress(activity, fraction);
-                     });
+      sample_count_ = 0;  // some may not have fitted, or be given up
+      const auto convert = [this](const PlacedSample& sample) {
+        ++sample_count_;
+        converter_->Convert(sample);
+      };
+      spool_->Replay(convert, *sink_, [&](std::string_view activity, double fraction) {
+        code_.namer().Exchange();
+        return progress(activity, fraction);
+      });
     }
     code_.Finish(progress);
   }
+
+  void SetStopped(bool stopped) override { stopped_ = stopped; }
+
+  Status Enact() override {
+    feed_->SetStopped(stopped_);
+    return Ok();
+  }
+
+  bool Covers(int pid) override { return feed_->tasks().IsLive(pid); }
+  std::vector<int> Processes() const override { return feed_->tasks().LiveProcesses(); }
 
  private:
   std::vector<EventKind> Kinds() const {
@@ -125,6 +141,7 @@ class SampleSource final : public Source {
   std::unique_ptr<SampleSpool> spool_;
   Sink* sink_ = nullptr;
   uint64_t sample_count_ = 0;
+  bool stopped_ = false;
   std::unique_ptr<SampleConverter> converter_;
   std::unique_ptr<SampleFeed> feed_;
 };

@@ -124,10 +124,10 @@ void AddSlots(SamplingPlan& plan, uint64_t frequency, Target::Kind target,
     attr.sample_period = plan.clock_period_ns;
     plan.slots.push_back({Slot::Role::kClock, attr});
   }
-  if (target != Target::Kind::kThreads) return WatchTasks(plan.slots.front().attr, support);
+  if (target != Target::Kind::kThreads) WatchTasks(plan.slots.front().attr, support);
   const EventSpec dummy{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
-  plan.slots.push_back(
-      {Slot::Role::kWatcher, RecordingAttr(dummy, plan, Target::Kind::kProcesses, support)});
+  const Target::Kind watched = Target{.kind = target}.IsTasks() ? Target::Kind::kProcesses : target;
+  plan.slots.push_back({Slot::Role::kWatcher, RecordingAttr(dummy, plan, watched, support)});
   WatchTasks(plan.slots.back().attr, support);
 }
 

@@ -20,7 +20,7 @@ struct Slot {
   enum class Role : uint8_t {
     kSampled,  // an event that the user asked for; these come first, in the order given
     kClock,    // measures the CPU time that those should have covered
-    kWatcher,  // for --tid: sees what the process's other threads map
+    kWatcher,  // sees forks and mappings: for --tid, and once sampling has been stopped
   };
 
   Role role = Role::kSampled;

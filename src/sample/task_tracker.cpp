@@ -1,5 +1,7 @@
 #include "sample/task_tracker.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/clock.h"
@@ -28,6 +30,7 @@ void TaskTracker::Expect(int pid, std::vector<std::string> argv) {
 std::shared_ptr<TaskTracker::ProcessState> TaskTracker::NewProcess(int pid) {
   auto process = std::make_shared<ProcessState>();
   process->description = {.pid = pid, .name = std::string(pid == 0 ? "swapper" : kUnknownName)};
+  process->known_since_boot_ns = NowNs(CLOCK_BOOTTIME);
   process->losses_at_survey = losses_;
   return processes_[pid] = process;
 }
@@ -181,6 +184,24 @@ TaskTracker::Context TaskTracker::OnSample(const KernelRecord& record) {
   if (thread.id == TaskId{})
     thread.id = definitions_.AddTask({process->id, record.tid, thread.name});
   return {thread.id, process->code, process->in_exec};
+}
+
+bool TaskTracker::IsLive(int pid) const {
+  const auto found = processes_.find(pid);
+  if (found == processes_.end() || found->second->live_threads == 0) return false;
+  // Its EXIT record may have been lost, and its pid given to a stranger.
+  constexpr size_t kStartTicks = 22;
+  const std::optional<uint64_t> ticks = ReadStatField(pid, kStartTicks);
+  return ticks && *ticks * (kSecond / sysconf(_SC_CLK_TCK)) <= found->second->known_since_boot_ns &&
+         RunningThread(pid);
+}
+
+std::vector<int> TaskTracker::LiveProcesses() const {
+  std::vector<int> pids;
+  for (const auto& [pid, process] : processes_) {
+    if (IsLive(pid)) pids.push_back(pid);
+  }
+  return pids;
 }
 
 void TaskTracker::ForgetEnded(uint64_t time_ns) {

@@ -56,6 +56,9 @@ class TaskTracker {
   };
   Context OnSample(const KernelRecord& record);
 
+  bool IsLive(int pid) const;
+  std::vector<int> LiveProcesses() const;
+
   // Whether the expected command was seen to start.
   bool SawExpectedExec() const { return expected_argv_.empty(); }
 
@@ -67,6 +70,7 @@ class TaskTracker {
     Process description;
     ProcessId id{};
     std::shared_ptr<CodeMap> code = std::make_shared<CodeMap>();
+    uint64_t known_since_boot_ns = 0;
     uint64_t surveyed_ns = 0;
     uint64_t losses_at_survey = 0;
     size_t live_threads = 0;

@@ -1,13 +1,18 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/options.h"
+#include "base/pattern.h"
 #include "base/progress.h"
 #include "base/status.h"
+#include "control/reply.h"
 #include "format/event.h"
 #include "format/sink.h"
 #include "source/target.h"
@@ -28,7 +33,14 @@ struct EventCounts {
 struct SourcePlan {
   std::vector<EventKind> kinds;
   std::vector<std::string> filters;  // what its options leave out
-  std::string summary;               // "sampling cycles at 999 Hz"
+};
+
+// One pattern of weft ctl enable or disable.
+struct Change {
+  bool enables = true;
+  std::string subject;  // the name of its option: "calls"
+  Pattern pattern;
+  bool may_wait = false;  // for a module that is loaded later
 };
 
 // One way of watching a target. The recorder calls it from one thread, in this order, and
@@ -48,14 +60,18 @@ class Source {
   // Checks everything and changes nothing. A command is still held before its exec.
   virtual Result<SourcePlan> Prepare(const Target& target) = 0;
 
-  // Starts. The sink outlives the source's last use of it, in RollBack or Finish.
-  virtual Status Commit(Sink& sink) = 0;
+  // Once it is prepared: "sampling cycles at 999 Hz".
+  virtual std::string Summary() const = 0;
+
+  // Starts. The sink outlives the source's last use of it, in RollBack or Finish. Whenever the
+  // source must wait for long, it calls `meanwhile` often, which keeps the other sources going.
+  virtual Status Commit(Sink& sink, std::function<void()> meanwhile) = 0;
 
   // A command has been released. Returns when its own code is about to run; or fails, having ended
   // it before that, for what shows only once it is loaded.
   virtual Status AwaitStart() { return Ok(); }
 
-  // Undoes a Commit, whole or failed, when the recording cannot begin after all.
+  // Undoes all since CheckOptions, whole or failed, when it cannot begin after all.
   virtual void RollBack() = 0;
 
   // Readable when Drain has work.
@@ -78,6 +94,24 @@ class Source {
 
   // Writes all that is left, however long that takes.
   virtual void Finish(const Progress& progress) = 0;
+
+  // The rest serves weft ctl. It can bring in a source that was not requested, by Choose, Prepare
+  // and Commit. Choose and SetStopped touch no process: Commit or Enact does.
+  virtual bool Offers(std::string_view /*subject*/) const { return false; }
+
+  // Takes all of the changes, or none. Each has a subject that it offers.
+  virtual Status Choose(std::span<const Change> /*changes*/) { return Ok(); }
+  virtual void SetStopped(bool stopped) = 0;
+  virtual Status Enact() = 0;
+
+  // A source that does not run is asked too, and shows what it could record in those processes.
+  virtual void ListRules(ReplyTable& /*rules*/) {}
+  virtual void ListSubjects(const std::vector<int>& /*pids*/, ControlReply& /*reply*/) {}
+
+  virtual bool Covers(int pid) = 0;
+
+  // The processes that it follows, if it keeps a list, for a source that joins it.
+  virtual std::vector<int> Processes() const { return {}; }
 };
 
 }  // namespace weft

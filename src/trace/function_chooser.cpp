@@ -38,36 +38,6 @@ Fit FitOfFunction(const Pattern& pattern, const ModuleFunction& function, std::s
   return best;
 }
 
-// Those that are named exactly, if there are any.
-std::vector<uint32_t> Matches(const Pattern& pattern, const ChoosableModule& module,
-                              bool with_imports) {
-  const Fit loosest = LoosestFit(pattern, module.path, module.is_executable);
-  if (loosest == Fit::kNone) return {};
-  std::vector<Fit> fits;
-  for (const ModuleFunction& function : module.planner->functions()) {
-    fits.push_back(FitOfFunction(pattern, function, module.path));
-  }
-  if (with_imports) {
-    for (const std::string_view symbol : module.planner->imports()) {
-      fits.push_back(FitOfSymbol(pattern, symbol));
-    }
-  }
-  const Fit needed = fits.empty() ? loosest : std::max(loosest, std::ranges::max(fits));
-  std::vector<uint32_t> matches;
-  for (uint32_t i = 0; i < fits.size(); ++i) {
-    if (fits[i] >= needed) matches.push_back(i);
-  }
-  return matches;
-}
-
-std::vector<uint32_t> IndexesOf(const std::vector<bool>& flags) {
-  std::vector<uint32_t> indexes;
-  for (uint32_t i = 0; i < flags.size(); ++i) {
-    if (flags[i]) indexes.push_back(i);
-  }
-  return indexes;
-}
-
 }  // namespace
 
 std::string FunctionNameOf(const ModuleFunction& function, std::string_view module_path) {
@@ -75,18 +45,10 @@ std::string FunctionNameOf(const ModuleFunction& function, std::string_view modu
   return fmt::format("{}+{:#x}", BaseName(module_path), function.offset);
 }
 
-FunctionChooser::FunctionChooser(const TraceOptions& options)
-    : whole_executable_(options.whole_executable), libcalls_(options.libcalls) {
-  // In this order, as a later rule overrides an earlier one.
-  for (const Pattern& pattern : options.calls) rules_.push_back({pattern, Role::kTrace});
-  for (const Pattern& pattern : options.skip) rules_.push_back({pattern, Role::kSkip});
-  for (const Pattern& pattern : options.within) rules_.push_back({pattern, Role::kWithin});
-}
-
-bool FunctionChooser::MayChoose(const Binary& binary, bool is_executable) const {
-  if (is_executable) return true;
+bool MayMatchFunctions(const RuleList& calls, const Binary& binary, bool is_executable) {
+  if (is_executable) return !calls.rules.empty();
   std::vector<const Pattern*> names;
-  for (const Rule& rule : rules_) {
+  for (const ChoiceRule& rule : calls.rules) {
     const Fit loosest = LoosestFit(rule.pattern, binary.path, false);
     if (loosest == Fit::kLoose || rule.pattern.name().starts_with(BaseName(binary.path)))
       return true;
@@ -105,50 +67,35 @@ bool FunctionChooser::MayChoose(const Binary& binary, bool is_executable) const 
   });
 }
 
-bool FunctionChooser::Names(std::string_view path, bool is_executable) const {
-  return is_executable || std::ranges::any_of(rules_, [&](const Rule& rule) {
-           return rule.role != Role::kSkip && LoosestFit(rule.pattern, path, false) == Fit::kLoose;
-         });
+bool NamesLibrary(const RuleList& calls, std::string_view path) {
+  return std::ranges::any_of(calls.rules, [&](const ChoiceRule& rule) {
+    return rule.enables && LoosestFit(rule.pattern, path, false) == Fit::kLoose;
+  });
 }
 
-std::vector<uint32_t> FunctionChooser::Choose(const ChoosableModule& module) {
-  const bool with_imports = libcalls_ && module.is_executable;
-  std::vector<bool> traced(module.planner->functions().size(),
-                           whole_executable_ && module.is_executable);
-  if (with_imports) traced.resize(traced.size() + module.planner->imports().size(), true);
-  for (Rule& rule : rules_) {
-    for (const uint32_t index : Matches(rule.pattern, module, with_imports)) {
-      rule.matched = true;
-      traced[index] = rule.role != Role::kSkip;
-    }
-  }
-  return IndexesOf(traced);
-}
-
-std::vector<uint32_t> FunctionChooser::Within(const ChoosableModule& module) const {
-  std::vector<uint32_t> within;
-  for (const Rule& rule : rules_) {
-    if (rule.role != Role::kWithin) continue;
-    std::ranges::copy(Matches(rule.pattern, module, libcalls_ && module.is_executable),
-                      std::back_inserter(within));
-  }
-  std::ranges::sort(within);
-  return within;
-}
-
-Status FunctionChooser::CheckMatched(const std::vector<ChoosableModule>& modules) const {
-  for (const Rule& rule : rules_) {
-    const auto is_its_library = [&](const auto& m) { return rule.pattern.InLibrary(m.path); };
-    if (!rule.matched && std::ranges::any_of(modules, is_its_library)) {
-      return ExplainUnmatched(rule, modules);
-    }
-  }
-  return Ok();
-}
-
-Status FunctionChooser::ExplainUnmatched(const Rule& rule,
-                                         const std::vector<ChoosableModule>& modules) {
+// Those that are named exactly, if there are any.
+std::vector<uint32_t> MatchFunctions(const ChoiceRule& rule, const ChoosableModule& module) {
   const Pattern& pattern = rule.pattern;
+  const Fit loosest = LoosestFit(pattern, module.path, module.is_executable);
+  if (loosest == Fit::kNone) return {};
+  std::vector<Fit> fits;
+  for (const ModuleFunction& function : module.planner->functions()) {
+    fits.push_back(rule.imports_only ? Fit::kNone : FitOfFunction(pattern, function, module.path));
+  }
+  if (module.with_imports) {
+    for (const std::string_view symbol : module.planner->imports()) {
+      fits.push_back(FitOfSymbol(pattern, symbol));
+    }
+  }
+  const Fit needed = fits.empty() ? loosest : std::max(loosest, std::ranges::max(fits));
+  std::vector<uint32_t> matches;
+  for (uint32_t i = 0; i < fits.size(); ++i) {
+    if (fits[i] >= needed) matches.push_back(i);
+  }
+  return matches;
+}
+
+Status ExplainNoFunction(const Pattern& pattern, const std::vector<ChoosableModule>& modules) {
   std::vector<std::string> names;
   for (const ChoosableModule& module : modules) {
     if (module.planner == nullptr) continue;
@@ -169,15 +116,10 @@ Status FunctionChooser::ExplainUnmatched(const Rule& rule,
       pattern.text(), pattern.SuggestAmong(std::move(names)));
 }
 
-std::vector<Gap> FunctionChooser::UnmatchedGaps() const {
-  std::vector<Gap> gaps;
-  for (const Rule& rule : rules_) {
-    if (rule.matched) continue;
-    gaps.push_back({gap_kind::kUnmatchedPatterns, 1,
-                    fmt::format("patterns that matched no function: {}", rule.pattern.text()),
-                    "check the spelling with weft list functions, and that its module is loaded"});
-  }
-  return gaps;
+Gap NoFunctionGap(const Pattern& pattern) {
+  return {gap_kind::kUnmatchedPatterns, 1,
+          fmt::format("patterns that matched no function: {}", pattern.text()),
+          "check the spelling with weft list functions, and that its module is loaded"};
 }
 
 }  // namespace weft

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "inject/cpu.h"
 #include "trace/trace_gaps.h"
 
@@ -21,18 +22,21 @@ bool IsCLibrary(std::string_view path) {
 }  // namespace
 
 ModulePlanner::ModulePlanner(std::shared_ptr<const Binary> binary, const ElfFile& elf,
-                             ModuleRole role, Outbox& outbox)
+                             ModuleRole role, MarkerTable& marker_table, Outbox& outbox)
     : module_{.binary = std::move(binary),
               .is_executable = role == ModuleRole::kExecutable,
               .layout = ModuleLayout(elf)},
+      markers_{module_.binary->path},
+      marker_table_(marker_table),
       outbox_(outbox),
       refusals_(module_.binary->path) {
   try {
     Examine(elf, role);
   } catch (const std::exception& error) {
-    module_.refusal = PlanningFailed(error);
+    refusal_ = PlanningFailed(error);
   }
-  if (module_.refusal.ok()) return;
+  if (refusal_.ok()) return;
+  module_.refusal = refusal_;
   module_.loader = {};
   hooks_only_.emplace();
   if (needs_hooks_ && !module_.is_executable) outbox_.Put(UnhookedModuleGap(module_.binary->path));
@@ -43,10 +47,8 @@ void ModulePlanner::Examine(const ElfFile& elf, ModuleRole role) {
                          (module_.is_executable && !elf.has_interpreter());
   needs_hooks_ = is_system || module_.is_executable ||
                  Planner::SeemsToMakeSystemCalls(elf, HookedSystemCalls());
-  Result<std::unique_ptr<Planner>> opened = Planner::Open(module_.binary);
-  module_.refusal = opened.status();
-  if (!opened.ok()) return;
-  planner_ = *std::move(opened);
+  markers_.sites = ReadMarkerSites(elf);
+  if (!needs_hooks_ || planner() == nullptr) return;
   if (is_system) module_.loader = LoaderSymbols(elf);
   if (module_.loader.changed == 0 && module_.loader.find_object == 0) return;
   for (const Hook& hook : Recall({}).plan->refused_hooks()) {
@@ -56,13 +58,17 @@ void ModulePlanner::Examine(const ElfFile& elf, ModuleRole role) {
 }
 
 Planner* ModulePlanner::planner() {
-  if (!module_.refusal.ok()) return nullptr;
-  if (!planner_) planner_ = Planner::Open(module_.binary).value_or(nullptr);
-  return planner_.get();
+  if (!planner_ && refusal_.ok()) {
+    Result<std::unique_ptr<Planner>> opened = Planner::Open(module_.binary);
+    refusal_ = opened.status();
+    if (opened.ok()) planner_ = *std::move(opened);
+  }
+  return refusal_.ok() ? planner_.get() : nullptr;
 }
 
 std::shared_ptr<const PatchPlan> ModulePlanner::PlanFor(const ModuleChoice& choice) {
   const std::shared_ptr<const PatchPlan>& plan = Recall(choice).plan;
+  for (const Gap& gap : refusals_.NewGaps(markers_.sites, choice.markers)) outbox_.Put(gap);
   return plan && plan->stub_size() != 0 ? plan : nullptr;
 }
 
@@ -85,7 +91,7 @@ ModulePlanner::Remembered ModulePlanner::Make(const ModuleChoice& choice) {
   Remembered made{choice};
   Planner* code = planner();
   if (code == nullptr) {
-    if (module_.refusal.ok()) throw std::runtime_error("its file has changed");
+    for (MarkerSite& site : markers_.sites) site.refusal = CauseAndRemedy(Message(refusal_)).first;
     return made;
   }
   PatchRequest request;
@@ -97,11 +103,27 @@ ModulePlanner::Remembered ModulePlanner::Make(const ModuleChoice& choice) {
       request.imports.push_back(index - count);
     }
   }
+  const std::vector<uint32_t> sites = AddMarkers(choice.markers, request);
   if (needs_hooks_ || !choice.functions.empty()) request.hooks = Hooks(*code);
   if (choice.functions.empty() && request.hooks.empty() && request.values.empty()) return made;
   made.plan = code->Plan(request);
   for (const Gap& gap : refusals_.NewGaps(*code, *made.plan)) outbox_.Put(gap);
+  for (const Refusal& refusal : made.plan->refused_values()) {
+    markers_.sites[sites.at(refusal.index)].refusal = refusal.reason;
+  }
   return made;
+}
+
+// Returns the site of each value in the request.
+std::vector<uint32_t> ModulePlanner::AddMarkers(const std::vector<uint32_t>& sites,
+                                                PatchRequest& request) {
+  std::vector<uint32_t> added;
+  for (const uint32_t index : sites) {
+    if (!markers_.sites[index].refusal.empty()) continue;
+    request.values.push_back(marker_table_.Enrol(markers_.sites[index]));
+    added.push_back(index);
+  }
+  return added;
 }
 
 const std::vector<Hook>& ModulePlanner::Hooks(Planner& planner) {

@@ -9,6 +9,8 @@
 
 #include "binary/binary.h"
 #include "patch/planner.h"
+#include "trace/marker_chooser.h"
+#include "trace/marker_table.h"
 #include "trace/module_layout.h"
 #include "trace/outbox.h"
 #include "trace/refusal_log.h"
@@ -23,7 +25,7 @@ struct PlannedModule {
   bool is_executable = false;
   ModuleLayout layout;
   LoaderSymbols loader;  // only those that are hooked
-  Status refusal;        // of the whole module
+  Status refusal;        // of all of it; a library with no hooks is examined only when chosen
 };
 
 // Both are sorted. With neither, a module gets only the hooks that it needs.
@@ -38,12 +40,23 @@ struct ModuleChoice {
 class ModulePlanner {
  public:
   ModulePlanner(std::shared_ptr<const Binary> binary, const ElfFile& elf, ModuleRole role,
-                Outbox& outbox);
+                MarkerTable& marker_table, Outbox& outbox);
 
   const PlannedModule& module() const { return module_; }
 
   // Null if the module is refused. It lasts until Rest.
   Planner* planner();
+  const Status& refusal() const { return refusal_; }
+
+  const ModuleMarkers& markers() const { return markers_; }
+
+  // Finds which of these sites a plan would refuse, and notes that in markers() alone.
+  void TryMarkers(const std::vector<uint32_t>& sites) { Recall({.markers = sites}); }
+
+  // Of those functions, as far as it has planned.
+  size_t CountRefused(const std::vector<uint32_t>& functions) const {
+    return refusals_.CountFunctions(functions);
+  }
 
   // Null if nothing is to change.
   std::shared_ptr<const PatchPlan> PlanFor(const ModuleChoice& choice);
@@ -60,9 +73,13 @@ class ModulePlanner {
   void Examine(const ElfFile& elf, ModuleRole role);
   const Remembered& Recall(const ModuleChoice& choice);
   Remembered Make(const ModuleChoice& choice);
+  std::vector<uint32_t> AddMarkers(const std::vector<uint32_t>& sites, PatchRequest& request);
   const std::vector<Hook>& Hooks(Planner& planner);
 
   PlannedModule module_;
+  Status refusal_;
+  ModuleMarkers markers_;
+  MarkerTable& marker_table_;
   Outbox& outbox_;
   RefusalLog refusals_;
   bool needs_hooks_ = false;

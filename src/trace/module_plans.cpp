@@ -8,9 +8,15 @@
 
 namespace weft {
 
-ModulePlans::ModulePlans(const TraceOptions& options, std::vector<std::string> debug_directories,
+ModulePlans::ModulePlans(const TraceOptions& options, TraceChoice choice,
+                         std::vector<std::string> debug_directories, MarkerTable& marker_table,
                          Outbox& outbox)
-    : debug_directories_(std::move(debug_directories)), outbox_(outbox), calls_(options) {}
+    : libcalls_(options.libcalls),
+      within_(options.within),
+      debug_directories_(std::move(debug_directories)),
+      marker_table_(marker_table),
+      outbox_(outbox),
+      choice_(std::move(choice)) {}
 
 Result<const PlannedModule*> ModulePlans::Plan(int tid, const CodeMapping& mapping, Role role) {
   const std::string path = PathBeforeDeletion(mapping.path);
@@ -28,23 +34,35 @@ Result<const PlannedModule*> ModulePlans::Plan(int tid, const CodeMapping& mappi
   if (!elf) return Failure("it is not an ELF file; sample it instead");
   auto planner = std::make_unique<ModulePlanner>(
       std::make_shared<const Binary>(Binary{*file, path, debug_directories_, elf->BuildId()}), *elf,
-      role, outbox_);
+      role, marker_table_, outbox_);
   const PlannedModule* module = &planner->module();
   if (module->loader.find_object != 0) hooks_unwinder_ = true;
   by_file_[key] = by_module_[module] = entries_.size();
   Entry& entry = entries_.emplace_back(Entry{std::move(planner)});
-  Assign(entry, Choose(*entry.planner, calls_));
+  Assign(entry, Choose(entry, choice_));
   return module;
 }
 
-ModuleChoice ModulePlans::Choose(ModulePlanner& planner, FunctionChooser& calls) {
+ChoosableModule ModulePlans::Choosable(ModulePlanner& planner) const {
   const PlannedModule& module = planner.module();
-  ModuleChoice choice;
+  return {module.binary->path, module.is_executable, libcalls_ && module.is_executable,
+          planner.planner()};
+}
+
+// What the entry would have after these rules, whose matches it counts.
+ModuleChoice ModulePlans::Choose(const Entry& entry, TraceChoice& rules) {
+  ModulePlanner& planner = *entry.planner;
+  const PlannedModule& module = planner.module();
+  ModuleChoice choice = entry.choice;
+  choice.markers = rules.markers.Apply(choice.markers, [&](const ChoiceRule& rule) {
+    return MatchMarkers(rule.pattern, planner.markers());
+  });
   try {
-    if (calls.MayChoose(*module.binary, module.is_executable) && planner.planner() != nullptr) {
-      choice.functions =
-          calls.Choose({module.binary->path, module.is_executable, planner.planner()});
-    }
+    const bool may_match = MayMatchFunctions(rules.calls, *module.binary, module.is_executable) &&
+                           planner.planner() != nullptr;
+    choice.functions = rules.calls.Apply(choice.functions, [&](const ChoiceRule& rule) {
+      return may_match ? MatchFunctions(rule, Choosable(planner)) : std::vector<uint32_t>{};
+    });
   } catch (const std::exception& error) {
     outbox_.Put(UnpatchedModuleGap(module.binary->path, PlanningFailed(error)));
   }
@@ -52,21 +70,67 @@ ModuleChoice ModulePlans::Choose(ModulePlanner& planner, FunctionChooser& calls)
 }
 
 void ModulePlans::Assign(Entry& entry, ModuleChoice choice) {
+  entry.choice = std::move(choice);
+  if (entry.first_function != 0) return;
+  if (entry.choice.functions.empty()) return NoteIfUntraced(entry);
+  const ChoosableModule module = Choosable(*entry.planner);
+  std::vector<uint32_t> within;
+  for (const Pattern& pattern : within_) {
+    std::ranges::copy(MatchFunctions({pattern}, module), std::back_inserter(within));
+  }
+  std::ranges::sort(within);
+  entry.first_function = numbers_.Reserve(entry.planner->module().binary, *module.planner,
+                                          module.is_executable, std::move(within));
+}
+
+void ModulePlans::NoteIfUntraced(Entry& entry) {
   const PlannedModule& module = entry.planner->module();
   const std::string& path = module.binary->path;
-  entry.choice = std::move(choice);
-  if (entry.first_function == 0 && !entry.choice.functions.empty()) {
-    Planner& planner = *entry.planner->planner();
-    entry.first_function = numbers_.Reserve(module.binary, planner, module.is_executable,
-                                            calls_.Within({path, module.is_executable, &planner}));
-  }
-  if (entry.first_function != 0 || std::exchange(entry.told_untraced, true)) return;
-  if (module.refusal.ok() || !calls_.Names(path, module.is_executable)) {
+  const Status& refusal = entry.planner->refusal();
+  if (!choice_.calls.Enables() || (module.is_executable && !refusal.ok())) return;
+  if (!refusal.ok() && NamesLibrary(choice_.calls, path)) {
+    if (!std::exchange(entry.told_refused, true)) outbox_.Put(UnpatchedModuleGap(path, refusal));
+  } else if (!std::exchange(entry.told_untraced, true)) {
     const std::lock_guard lock(results_);
     untraced_.emplace(BaseName(path));
-  } else if (!module.is_executable) {
-    outbox_.Put(UnpatchedModuleGap(path, module.refusal));
   }
+}
+
+Result<bool> ModulePlans::Change(TraceChoice change) {
+  const std::lock_guard lock(planning_);
+  std::vector<ModuleChoice> choices;
+  choices.reserve(entries_.size());
+  for (const Entry& entry : entries_) choices.push_back(Choose(entry, change));
+  if (Status checked = Check(change); !checked.ok()) {
+    for (const Entry& entry : entries_) entry.planner->Rest();
+    return checked;
+  }
+  choice_.calls.Absorb(change.calls);
+  choice_.markers.Absorb(change.markers);
+  bool calls_changed = false;
+  for (size_t i = 0; i < entries_.size(); ++i) {
+    calls_changed = calls_changed || choices[i].functions != entries_[i].choice.functions;
+    const bool is_same = choices[i] == entries_[i].choice;
+    Assign(entries_[i], std::move(choices[i]));
+    if (is_same) entries_[i].planner->Rest();
+  }
+  return calls_changed;
+}
+
+TraceChoice ModulePlans::choice() {
+  const std::lock_guard lock(planning_);
+  return choice_;
+}
+
+std::vector<ModuleState> ModulePlans::States() {
+  const std::lock_guard lock(planning_);
+  std::vector<ModuleState> states;
+  states.reserve(entries_.size());
+  for (const Entry& entry : entries_) {
+    states.push_back({entry.planner->markers(), entry.choice,
+                      entry.planner->CountRefused(entry.choice.functions)});
+  }
+  return states;
 }
 
 ModulePatch ModulePlans::PatchOf(const PlannedModule& module) {
@@ -92,18 +156,41 @@ std::shared_ptr<const PatchPlan> ModulePlans::PlanOrGiveUp(Entry& entry,
 
 Status ModulePlans::CheckPatterns() {
   const std::lock_guard lock(planning_);
-  if (calls_.UnmatchedGaps().empty()) return Ok();
-  std::vector<ChoosableModule> modules;
+  return Check(choice_);
+}
+
+Status ModulePlans::Check(const TraceChoice& rules) try {
+  std::vector<ModuleMarkers> modules;
   for (const Entry& entry : entries_) {
-    const PlannedModule& module = entry.planner->module();
-    modules.push_back({module.binary->path, module.is_executable, entry.planner->planner()});
+    if (rules.markers.Enables()) {
+      RuleList markers = rules.markers;
+      entry.planner->TryMarkers(markers.Apply(entry.choice.markers, [&](const ChoiceRule& rule) {
+        return MatchMarkers(rule.pattern, entry.planner->markers());
+      }));
+    }
+    modules.push_back(entry.planner->markers());
   }
-  return calls_.CheckMatched(modules);
+  for (const ChoiceRule& rule : rules.markers.rules) WEFT_TRY(CheckMarkerRule(rule, modules));
+  for (const ChoiceRule& rule : rules.calls.rules) {
+    if (!rule.FailsAmong(modules)) continue;
+    std::vector<ChoosableModule> choosable;
+    choosable.reserve(entries_.size());
+    for (const Entry& entry : entries_) choosable.push_back(Choosable(*entry.planner));
+    return ExplainNoFunction(rule.pattern, choosable);
+  }
+  return Ok();
+} catch (const std::exception& error) {
+  return Failure("the patterns cannot be checked ({}); raise `ulimit -v`, or trace less", error.what());
 }
 
 void ModulePlans::NoteUnmatchedPatterns() {
   const std::lock_guard lock(planning_);
-  for (const Gap& gap : calls_.UnmatchedGaps()) outbox_.Put(gap);
+  for (const ChoiceRule& rule : choice_.calls.rules) {
+    if (rule.IsWaiting()) outbox_.Put(NoFunctionGap(rule.pattern));
+  }
+  for (const ChoiceRule& rule : choice_.markers.rules) {
+    if (rule.IsWaiting()) outbox_.Put(NoMarkerGap(rule.pattern));
+  }
 }
 
 void ModulePlans::NoteUntracedModules() {

@@ -15,6 +15,7 @@
 #include "trace/function_numbers.h"
 #include "trace/module_planner.h"
 #include "trace/outbox.h"
+#include "trace/trace_options.h"
 
 namespace weft {
 
@@ -25,10 +26,18 @@ struct ModulePatch {
   bool operator==(const ModulePatch&) const = default;
 };
 
+// What is chosen in one module.
+struct ModuleState {
+  ModuleMarkers markers;
+  ModuleChoice choice;
+  size_t refused_functions = 0;
+};
+
 // For any thread. What it cannot patch goes to the outbox as gaps.
 class ModulePlans {
  public:
-  ModulePlans(const TraceOptions& options, std::vector<std::string> debug_directories,
+  ModulePlans(const TraceOptions& options, TraceChoice choice,
+              std::vector<std::string> debug_directories, MarkerTable& marker_table,
               Outbox& outbox);
 
   using Role = ModuleRole;
@@ -41,6 +50,12 @@ class ModulePlans {
 
   // While it is stopped, each patch is of hooks alone.
   void SetStopped(bool stopped) { stopped_ = stopped; }
+
+  // Adds rules, unless one fails in the modules so far. Says whether the chosen calls changed.
+  Result<bool> Change(TraceChoice change);
+
+  TraceChoice choice();
+  std::vector<ModuleState> States();
 
   const NumberedModule* OwnerOf(uint32_t function) const { return numbers_.OwnerOf(function); }
   bool IsWithin(uint32_t function) const { return numbers_.IsWithin(function); }
@@ -62,20 +77,27 @@ class ModulePlans {
     ModuleChoice choice;
     uint32_t first_function = 0;  // until a function of its is chosen
     bool told_untraced = false;
+    bool told_refused = false;
   };
 
-  ModuleChoice Choose(ModulePlanner& planner, FunctionChooser& calls);
+  ChoosableModule Choosable(ModulePlanner& planner) const;
+  ModuleChoice Choose(const Entry& entry, TraceChoice& rules);
+  Status Check(const TraceChoice& rules);
   void Assign(Entry& entry, ModuleChoice choice);
+  void NoteIfUntraced(Entry& entry);
   std::shared_ptr<const PatchPlan> PlanOrGiveUp(Entry& entry, const ModuleChoice& choice);
 
-  std::vector<std::string> debug_directories_;
+  const bool libcalls_;
+  const std::vector<Pattern> within_;
+  const std::vector<std::string> debug_directories_;
+  MarkerTable& marker_table_;
   Outbox& outbox_;
   FunctionNumbers numbers_;
   std::atomic<bool> hooks_unwinder_ = false;
   std::atomic<bool> stopped_ = false;
 
   std::mutex planning_;  // guards these, and comes before the other
-  FunctionChooser calls_;
+  TraceChoice choice_;
   std::vector<Entry> entries_;  // in order of first sight, which decides their numbers
   std::map<std::pair<OpenFile::Identity, Role>, size_t> by_file_;
   std::map<const PlannedModule*, size_t> by_module_;

@@ -60,4 +60,18 @@ std::vector<Gap> RefusalLog::NewGaps(Planner& planner, const PatchPlan& plan) {
   return gaps;
 }
 
+std::vector<Gap> RefusalLog::NewGaps(const std::vector<MarkerSite>& sites,
+                                     const std::vector<uint32_t>& chosen) {
+  GapList gaps;
+  for (const uint32_t index : chosen) {
+    const MarkerSite& site = sites[index];
+    if (site.refusal.empty() || !sites_.insert(index).second) continue;
+    gaps.Add({gap_kind::kRefusedMarkers, 1,
+              fmt::format("sites of {} in {} that cannot be recorded, as {}", site.name, path_,
+                          site.refusal),
+              "trace the function that holds it with --calls, or mark it with <weft/mark.h>"});
+  }
+  return gaps.gaps();
+}
+
 }  // namespace weft

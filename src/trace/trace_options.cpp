@@ -30,33 +30,56 @@ void TraceOptions::Declare(Options& options) {
       AddPatternTo(calls), whole_executable);
   options.Flag("--libcalls", "trace the executable's calls into libraries", libcalls);
   options.Add("--skip", "PATTERN", "leave these functions untraced", AddPatternTo(skip));
-  options.Flag("--pending", "let a pattern wait for a module that is loaded later", pending);
   options.Add("--within", "PATTERN", "keep only these functions and what they call",
               AddPatternTo(within));
   options.Parsed("--min-time", "D", "keep only calls that take this long", min_time_ns,
                  ParseDuration);
   options.Parsed("--depth", "N", "keep only the outer N levels of calls", depth,
                  [](std::string_view text) { return ParseCount(text, 1, UINT32_MAX); });
+  options.Heading("Markers, and what they share with calls");
+  options.AddWithOptionalValue("--markers", "PATTERN",
+                               "record every marker and USDT probe, or PROVIDER:NAME[@LIB]",
+                               AddPatternTo(markers), all_markers);
+  options.Flag("--pending", "let a pattern wait for a module that is loaded later", pending);
   options.Flag("--lossy", "drop and count events when weft falls behind, and never wait", lossy);
-  options.Parsed("--ring-size", "SIZE", "each thread's buffer for calls (default: 2M)", ring_size,
+  options.Parsed("--ring-size", "SIZE", "each thread's buffer for events (default: 2M)", ring_size,
                  ParseRingSize);
   options.Parsed("--clock", "auto|monotonic", "auto uses the cycle counter where it is trustworthy",
                  clock, ParseClock);
 }
 
 Status TraceOptions::Check() const {
-  if (Requested()) return Ok();
+  if (WantsCalls()) return Ok();
   for (const auto& [name, given] : {std::pair{"--skip", !skip.empty()},
-                                    {"--pending", pending},
                                     {"--within", !within.empty()},
                                     {"--min-time", min_time_ns != 0},
-                                    {"--depth", depth.has_value()},
+                                    {"--depth", depth.has_value()}}) {
+    if (given) return Misuse("{} is about traced calls; add --calls, or leave it out", name);
+  }
+  if (WantsMarkers()) return Ok();
+  for (const auto& [name, given] : {std::pair{"--pending", pending},
                                     {"--lossy", lossy},
                                     {"--ring-size", ring_size.has_value()},
                                     {"--clock", clock != Clock::kAutomatic}}) {
-    if (given) return Misuse("{} is about traced calls; add --calls, or leave it out", name);
+    if (given) {
+      return Misuse("{} is about calls and markers; add --calls or --markers, or leave it out", name);
+    }
   }
   return Ok();
+}
+
+TraceChoice TraceOptions::Choice() const {
+  using enum ChoiceRule::Unmatched;
+  const ChoiceRule::Unmatched unmatched = pending ? kWaits : kFails;
+  TraceChoice choice;
+  if (whole_executable) choice.calls.Add({AnyName(), true, kIsFine});
+  if (libcalls) choice.calls.Add({AnyName(), true, kIsFine, true});
+  for (const Pattern& pattern : calls) choice.calls.Add({pattern, true, unmatched});
+  for (const Pattern& pattern : skip) choice.calls.Add({pattern, false, unmatched});
+  for (const Pattern& pattern : within) choice.calls.Add({pattern, true, unmatched});
+  if (all_markers) choice.markers.Add({AnyName(), true, kWaits});
+  for (const Pattern& pattern : markers) choice.markers.Add({pattern, true, unmatched});
+  return choice;
 }
 
 std::vector<std::string> TraceOptions::Filters() const {
@@ -76,6 +99,9 @@ std::vector<std::string> TraceOptions::Filters() const {
     filters.push_back(fmt::format("only calls of {} or more", FormatDuration(min_time_ns)));
   }
   if (depth) filters.push_back(fmt::format("only calls down to depth {}", *depth));
+  if (!all_markers && !markers.empty() && list(markers) != "*") {
+    filters.push_back(fmt::format("only the markers {}", list(markers)));
+  }
   return filters;
 }
 

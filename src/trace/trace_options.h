@@ -7,6 +7,7 @@
 
 #include "base/options.h"
 #include "base/pattern.h"
+#include "trace/rule_list.h"
 
 namespace weft {
 
@@ -14,9 +15,11 @@ struct TraceOptions {
   enum class Clock : uint8_t { kAutomatic, kMonotonic };
 
   void Declare(Options& options);
-  bool Requested() const { return whole_executable || libcalls || !calls.empty(); }
+  bool WantsCalls() const { return whole_executable || libcalls || !calls.empty(); }
+  bool WantsMarkers() const { return all_markers || !markers.empty(); }
+  TraceChoice Choice() const;
 
-  // An option that means nothing without --calls.
+  // An option that means nothing without --calls, or without either that or --markers.
   Status Check() const;
 
   // What the options leave out, for people.
@@ -27,6 +30,8 @@ struct TraceOptions {
   std::vector<Pattern> skip;
   std::vector<Pattern> within;
   bool libcalls = false;
+  bool all_markers = false;
+  std::vector<Pattern> markers;
   bool pending = false;
   uint64_t min_time_ns = 0;
   std::optional<uint64_t> depth;

@@ -1,9 +1,12 @@
 #include "trace/trace_source.h"
 
+#include <future>
+
 #include "base/files.h"
 #include "inject/rehearsal.h"
 #include "rings/cycle_counter.h"
 #include "trace/call_writer.h"
+#include "trace/choice_listing.h"
 #include "trace/follower.h"
 #include "trace/trace_options.h"
 
@@ -12,17 +15,33 @@ namespace {
 
 constexpr uint64_t kDefaultRingSize = 2 << 20;
 
-Status CheckTarget(const Target& target) {
+Status CheckTarget(const Target& target, std::string_view option) {
   if (!target.IsTasks()) {
     return Misuse(
-        "--calls patches programs, and cannot be used with --system-wide or --cgroup; "
-        "name a command, or use --sample");
+        "{} patches programs, and cannot be used with --system-wide or --cgroup; "
+        "name a command or a process, or use --sample",
+        option);
   }
-  if (target.kind != Target::Kind::kCommand) {
-    return Misuse("--calls traces only a command that weft starts; name one, or use --sample");
-  }
-  if (!ProcIsOurs()) return Failure("--calls needs /proc for this pid namespace; mount it");
+  if (!ProcIsOurs()) return Failure("{} needs /proc for this pid namespace; mount it", option);
   return Ok();
+}
+
+TraceChoice RulesOf(std::span<const Change> changes, const TraceChoice& present) {
+  using enum ChoiceRule::Unmatched;
+  TraceChoice rules;
+  for (const Change& change : changes) {
+    const bool of_calls = change.subject == "calls";
+    RuleList& list = of_calls ? rules.calls : rules.markers;
+    if (!change.enables && change.pattern.text() == (of_calls ? "*@*" : "*")) {
+      list = {.clears = true};
+    } else if (!change.enables &&
+               (of_calls ? present.calls : present.markers).Has(change.pattern)) {
+      list.Add({change.pattern, false, kIsFine});  // it takes back a rule, which may be waiting
+    } else {
+      list.Add({change.pattern, change.enables, change.may_wait ? kWaits : kFails});
+    }
+  }
+  return rules;
 }
 
 class TraceSource final : public Source {
@@ -31,10 +50,12 @@ class TraceSource final : public Source {
 
   void DeclareOptions(Options& options) override { options_.Declare(options); }
   Status CheckOptions() const override { return options_.Check(); }
-  bool Requested() const override { return options_.Requested(); }
+  bool Requested() const override { return options_.WantsCalls() || options_.WantsMarkers(); }
 
   Result<SourcePlan> Prepare(const Target& target) override {
-    WEFT_TRY(CheckTarget(target));
+    if (Requested()) first_choice_ = options_.Choice();
+    NoteSubjects(first_choice_);
+    WEFT_TRY(CheckTarget(target, has_calls_ ? "--calls" : "--markers"));
     WEFT_TRY(RuntimeImage::Get().status());
     RaiseDescriptorLimit();
     target_ = target;
@@ -44,45 +65,62 @@ class TraceSource final : public Source {
     WEFT_ASSIGN(choices_.shape,
                 FitAreaShape(options_.ring_size.value_or(kDefaultRingSize), target.ids.front()));
     const Result<double> cost_ns = MeasureCallCost(choices_);
-    if (!cost_ns.ok()) return Failure("cannot trace calls: {}", Message(cost_ns.status()));
+    if (!cost_ns.ok()) return Failure("cannot trace: {}", Message(cost_ns.status()));
     choices_.ticks_per_ms = clock_->TicksPerMs();
-    kind_ = CallKind(*cost_ns, choices_.uses_cycle_counter ? "cycle counter" : "monotonic");
-    return SourcePlan{{kind_}, options_.Filters(), "tracing calls"};
+    call_kind_ = CallKind(*cost_ns, choices_.uses_cycle_counter ? "cycle counter" : "monotonic");
+    return SourcePlan{.filters = options_.Filters()};
   }
 
-  Status Commit(Sink& sink) override {
+  std::string Summary() const override {
+    if (!has_calls_) return "tracing markers";
+    return has_markers_ ? "tracing calls and markers" : "tracing calls";
+  }
+
+  Status Commit(Sink& sink, std::function<void()> meanwhile) override {
     sink_ = &sink;
-    sink.definitions().AddKind(kind_);
+    meanwhile_ = std::move(meanwhile);
     code_.Start(sink);
-    plans_ = std::make_unique<ModulePlans>(options_, code_.debug_directories(), outbox_);
-    writer_ = std::make_unique<CallWriter>(sink, code_, *plans_, markers_);
-    CallFilterOptions filter{.min_time_ns = options_.min_time_ns, .depth = options_.depth};
-    if (!options_.within.empty()) {
-      filter.within = [this](uint32_t function) { return plans_->IsWithin(function); };
-    }
-    if (options_.libcalls) {
-      filter.is_library_call = [this](uint32_t function) {
-        return plans_->IsLibraryCall(function);
-      };
-    }
+    outbox_ = std::make_unique<Outbox>();
+    markers_ = std::make_unique<MarkerTable>();
+    plans_ = std::make_unique<ModulePlans>(options_, first_choice_, code_.debug_directories(),
+                                           *markers_, *outbox_);
+    plans_->SetStopped(stopped_);
+    writer_ = std::make_unique<CallWriter>(sink, code_, *plans_, *markers_);
     follower_ = std::make_unique<Follower>(
-        PatchServices{*plans_, outbox_, code_.hidden()},
-        ProgramServices{outbox_, *clock_, markers_, std::move(filter), options_.lossy}, choices_);
-    return follower_->Launch(target_.ids.front(), target_.command.front(), options_.pending);
+        PatchServices{*plans_, *outbox_, code_.hidden()},
+        ProgramServices{*outbox_, *clock_, *markers_, FilterOfCalls(), options_.lossy}, choices_);
+    early_gaps_.emplace();
+    WEFT_TRY(target_.kind == Target::Kind::kCommand
+                 ? follower_->Launch(target_.ids.front(), target_.command.front(), options_.pending)
+                 : follower_->Attach(target_, options_.pending, [this] { KeepUp(); }));
+    for (const Gap& gap : early_gaps_->gaps()) sink.NoteGap(gap);
+    early_gaps_.reset();
+    DefineCallKind();
+    Deliver();
+    return Ok();
   }
 
   Status AwaitStart() override { return follower_->AwaitStart(); }
-  void RollBack() override { follower_.reset(); }
-  int WakeDescriptor() const override { return outbox_.wake_descriptor(); }
+
+  void RollBack() override {
+    follower_.reset();
+    writer_.reset();
+    plans_.reset();
+    first_choice_ = {};
+    has_calls_ = has_markers_ = false;
+  }
+
+  int WakeDescriptor() const override { return outbox_->wake_descriptor(); }
   bool TargetGone() override { return follower_->AllEnded(); }
-  void Count(EventCounts& counts) const override { counts.calls = writer_->calls(); }
+
+  void Count(EventCounts& counts) const override {
+    if (has_calls_) counts.calls = writer_->calls();
+    if (has_markers_) counts.markers = writer_->markers();
+  }
 
   uint64_t Drain() override {
     const uint64_t watermark_ns = follower_->Watermark();
-    outbox_.Deliver([this](const ThreadBlock& block) { writer_->Write(block); },
-                    [this](const ProcessPause& pause) { writer_->Write(pause); },
-                    [this](const Gap& gap) { sink_->NoteGap(gap); });
-    code_.namer().Exchange();
+    Deliver();
     return watermark_ns;
   }
 
@@ -92,26 +130,124 @@ class TraceSource final : public Source {
   }
 
   void Stop() override {
-    follower_->Stop([this] { Drain(); });
+    follower_->Stop([this] { KeepUp(); });
   }
 
   void Finish(const Progress& progress) override {
     plans_->NoteUntracedModules();
     plans_->NoteUnmatchedPatterns();
-    Drain();
+    Deliver();
     code_.Finish(progress);
   }
 
+  bool Offers(std::string_view subject) const override {
+    return subject == "calls" || subject == "markers";
+  }
+
+  Status Choose(std::span<const Change> changes) override {
+    if (!plans_) {
+      first_choice_ = RulesOf(changes, {});
+      return Ok();
+    }
+    const TraceChoice rules = RulesOf(changes, Aside([this] { return plans_->choice(); }));
+    WEFT_ASSIGN(const bool calls_changed, Aside([&] { return plans_->Change(rules); }));
+    calls_changed_ = calls_changed_ || (calls_changed && !stopped_);
+    NoteSubjects(rules);
+    DefineCallKind();
+    return Ok();
+  }
+
+  void SetStopped(bool stopped) override {
+    if (std::exchange(stopped_, stopped) == stopped || !plans_) return;
+    plans_->SetStopped(stopped);
+    calls_changed_ = calls_changed_ || has_calls_;
+  }
+
+  Status Enact() override {
+    Status repatched =
+        follower_->Repatch(std::exchange(calls_changed_, false), [this] { KeepUp(); });
+    Deliver();
+    return repatched;
+  }
+
+  void ListRules(ReplyTable& rules) override {
+    if (plans_) ListTraceRules(Aside([this] { return plans_->choice(); }), rules);
+  }
+
+  void ListSubjects(const std::vector<int>& pids, ControlReply& reply) override {
+    ListModuleStates(plans_ ? Aside([this] { return plans_->States(); }) : ReadIdleModules(pids),
+                     reply);
+  }
+
+  bool Covers(int pid) override { return follower_->Covers(pid); }
+
  private:
+  CallFilterOptions FilterOfCalls() {
+    CallFilterOptions filter{.min_time_ns = options_.min_time_ns, .depth = options_.depth};
+    if (!options_.within.empty()) {
+      filter.within = [this](uint32_t function) { return plans_->IsWithin(function); };
+    }
+    if (options_.libcalls) {
+      filter.is_library_call = [this](uint32_t function) {
+        return plans_->IsLibraryCall(function);
+      };
+    }
+    return filter;
+  }
+
+  void NoteSubjects(const TraceChoice& rules) {
+    has_calls_ = has_calls_ || options_.WantsCalls() || rules.calls.Enables();
+    has_markers_ = has_markers_ || rules.markers.Enables();
+  }
+
+  // Readers take a recording that has this kind for one of calls.
+  void DefineCallKind() {
+    if (has_calls_ && !std::exchange(call_kind_defined_, true)) {
+      sink_->definitions().AddKind(call_kind_);
+    }
+  }
+
+  void Deliver() {
+    outbox_->Deliver(
+        [this](const ThreadBlock& block) {
+          DefineCallKind();
+          writer_->Write(block);
+        },
+        [this](const ProcessPause& pause) { writer_->Write(pause); },
+        [this](const Gap& gap) { early_gaps_ ? early_gaps_->Add(gap) : sink_->NoteGap(gap); });
+    code_.namer().Exchange();
+  }
+
+  void KeepUp() {
+    Deliver();
+    meanwhile_();
+  }
+
+  // The plans can be busy for seconds with a large module, and the target must not wait for that.
+  template <typename Work>
+  std::invoke_result_t<Work> Aside(Work work) {
+    auto result = std::async(std::launch::async | std::launch::deferred, work);
+    while (result.wait_for(std::chrono::milliseconds(5)) == std::future_status::timeout) KeepUp();
+    return result.get();
+  }
+
   CodeContext& code_;
   TraceOptions options_;
+  TraceChoice first_choice_;
   Target target_;
   RuntimeChoices choices_;
-  EventKind kind_;
+  EventKind call_kind_;
+  bool call_kind_defined_ = false;
+  bool has_calls_ = false;  // these two say what was ever chosen
+  bool has_markers_ = false;
+  bool stopped_ = false;
+  bool calls_changed_ = false;  // since the last Enact
   Sink* sink_ = nullptr;
+  std::function<void()> meanwhile_;
+  std::optional<GapList> early_gaps_;  // those of an attach that fails are none of the recording's
   // In this order, as the follower's threads use the rest.
-  Outbox outbox_;
-  MarkerTable markers_;
+  std::unique_ptr<Outbox> outbox_;
+  std::unique_ptr<MarkerTable> markers_;
   std::unique_ptr<TickClock> clock_;
   std::unique_ptr<ModulePlans> plans_;
   std::unique_ptr<CallWriter> writer_;

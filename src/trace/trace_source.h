@@ -7,7 +7,7 @@
 
 namespace weft {
 
-// --calls and --libcalls: every entry and exit of the chosen functions, by patching them.
+// --calls, --libcalls and --markers: the chosen functions and markers, by patching them.
 std::unique_ptr<Source> MakeTraceSource(CodeContext& code);
 
 }  // namespace weft

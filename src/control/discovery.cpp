@@ -1,0 +1,144 @@
+#include "control/discovery.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "control/client.h"
+#include "process/procfs.h"
+
+namespace weft {
+namespace {
+
+// The effective user, as SO_PEERCRED gives it.
+std::optional<uid_t> UserOf(int pid) {
+  const std::string field = ReadStatusField(pid, "Uid");
+  std::string_view ids = field;
+  TakeWord(ids);
+  return ParseInteger<uid_t>(TakeWord(ids));
+}
+
+// Those whose names are true. One that takes no connection cannot be checked, and may be a trap, so
+// such ones are waited for only if there is no other, and in turn.
+Result<std::vector<SocketName>> Verify(std::vector<SocketName> unchecked, uint64_t deadline_ns) {
+  constexpr uint64_t kTurn = 100 * kMillisecond;
+  std::vector<SocketName> verified;
+  for (uint64_t turn_ns = 0;; turn_ns = kTurn) {
+    Status busy;
+    std::erase_if(unchecked, [&](const SocketName& name) {
+      const Result<UniqueFd> connection =
+          ConnectToRecorder(name, std::min(deadline_ns, NowNs() + turn_ns));
+      busy.Update(connection.status());
+      if (connection.ok() && *connection) verified.push_back(name);
+      return connection.ok();
+    });
+    if (!verified.empty() || busy.ok()) return verified;
+    if (NowNs() >= deadline_ns) return busy;
+  }
+}
+
+class Search {
+ public:
+  Search(int pid, uint64_t deadline_ns)
+      : pid_(pid),
+        owner_(UserOf(pid)),
+        line_(LineOfAncestors(pid)),
+        deadline_ns_(deadline_ns),
+        names_(FindSocketNames(ReadFile("/proc/net/unix").value_or(""))) {}
+
+  Result<SocketName> Run() {
+    // A process that listened and then died leaves its pid on the socket, for another user to get.
+    WEFT_ASSIGN(const std::vector<SocketName> own,
+                Take([&](const SocketName& name) { return name.pid == pid_ && name.uid == owner_; }));
+    if (!own.empty()) return own.front();
+
+    // Any user can run something that claims to record any process.
+    std::erase_if(names_, [&](const SocketName& name) {
+      return name.uid != 0 && name.uid != geteuid() && name.uid != owner_;
+    });
+    AskEach(Take([&](const SocketName& name) {
+      return std::ranges::find_first_of(name.roots, line_) != name.roots.end();
+    }));
+    // A daemon, or a member of a cgroup, does not descend from any root.
+    if (found_.empty() && trouble_.ok()) {
+      AskEach(Take([](const SocketName& name) { return geteuid() == 0 || name.uid == geteuid(); }));
+    }
+    if (found_.size() == 1) return found_.front();
+    if (!found_.empty()) return Ambiguity();
+    return trouble_.ok() ? NoRecorder() : trouble_;
+  }
+
+ private:
+  template <typename Predicate>
+  Result<std::vector<SocketName>> Take(Predicate wanted) {
+    const auto rest = std::ranges::stable_partition(names_, wanted);
+    std::vector<SocketName> taken(names_.begin(), rest.begin());
+    names_.erase(names_.begin(), rest.begin());
+    return Verify(std::move(taken), deadline_ns_);
+  }
+
+  void AskEach(const Result<std::vector<SocketName>>& names) {
+    trouble_.Update(names.status());
+    for (const SocketName& name : names.value_or(std::vector<SocketName>{})) {
+      const Result<ControlReply> reply =
+          AskRecorder(name, {"covers", {{"pid", std::to_string(pid_)}}}, deadline_ns_);
+      trouble_.Update(reply.status());
+      if (reply.ok() && reply->fields.Get<bool>("covers")) found_.push_back(name);
+    }
+  }
+
+  Status Ambiguity() const {
+    std::vector<int> pids;
+    pids.reserve(found_.size());
+    for (const SocketName& name : found_) pids.push_back(name.pid);
+    std::ranges::sort(pids);
+    return Failure("process {} has several recorders; name one by its own pid: {}", pid_,
+                   fmt::join(pids, " or "));
+  }
+
+  Status NoRecorder() const {
+    const uint64_t network = InodeOf(fmt::format("/proc/{}/ns/net", pid_));
+    if (network != 0 && network != InodeOf("/proc/self/ns/net")) {
+      return Failure(
+          "no recorder of process {0} is in this network namespace; if one is in its own, run weft "
+          "ctl there, with nsenter --net --target {0}",
+          pid_);
+    }
+    return Failure(
+        "process {} is neither a recorder nor recorded by one{}; give the pid of weft record, or "
+        "start one with weft record -p {}",
+        pid_, geteuid() == 0 ? "" : " of yours", pid_);
+  }
+
+  int pid_;
+  std::optional<uid_t> owner_;
+  std::vector<int> line_;
+  uint64_t deadline_ns_;
+  std::vector<SocketName> names_;
+  std::vector<SocketName> found_;
+  Status trouble_;
+};
+
+}  // namespace
+
+Result<SocketName> FindRecorder(int pid, uint64_t deadline_ns) {
+  if (!ProcIsOurs()) return Failure("weft ctl needs /proc for this pid namespace; mount it");
+  const std::optional<int> process = ProcessOfThread(pid);
+  if (!process) return Failure("there is no process {}; find its pid with pgrep or ps", pid);
+  return Search(*process, deadline_ns).Run();
+}
+
+std::vector<int> LineOfAncestors(int pid) {
+  std::vector<int> line;
+  // Pids that are reused meanwhile could make a circle.
+  while (pid > 0 && std::ranges::find(line, pid) == line.end()) {
+    line.push_back(pid);
+    pid = static_cast<int>(ReadStatusNumber(pid, "PPid").value_or(0));
+  }
+  return line;
+}
+
+}  // namespace weft
