@@ -69,6 +69,8 @@ workload(plugin-prelinked.so dlopen.c FLAGS -shared -fPIC -DPLUGIN -Wl,-Ttext-se
 workload(confiner-filter.so confiner.c FLAGS -shared -fPIC)
 workload(confiner-register.so confiner.c FLAGS -shared -fPIC -DBY_REGISTER)
 workload(obedient-asan obedient.c FLAGS -fsanitize=address)
+workload(controlled-plugin.so controlled.c FLAGS -shared -fPIC -DPLUGIN)
+workload(controlled-refused controlled.c FLAGS -DREFUSED)
 if(LLD)
   workload(shares-lld shares.c FLAGS -fuse-ld=lld)
   workload(places-lld places.c FLAGS -fno-builtin-labs -fuse-ld=lld)
