@@ -31,6 +31,8 @@
 #define WEFT_SCOPE(provider, ...) WEFT_SCOPE_(#provider, 0##__VA_ARGS__)
 #endif
 
+/* clang-format off */
+
 /* ---- Taking the arguments apart ---- */
 
 #define WEFT_TEXT_(token) #token
@@ -100,89 +102,91 @@ int weft_check_format_(const char*, ...);
 #define WEFT_INLINE_ __attribute__((__always_inline__, __no_instrument_function__)) inline
 
 extern "C++" {
-namespace weft_mark_ {
 
-struct Unset {};
+struct weft_unset_ {};
 
-template <char kind>
-struct Value {
-  static constexpr int kKind = kind;
-  WEFT_INLINE_ Value(Unset) : bits(0) {}
-  WEFT_INLINE_ explicit Value(unsigned long value) : bits(value) {}
-  unsigned long bits;
+template <char weft_letter_>
+struct weft_value_ {
+  static constexpr int weft_kind_ = weft_letter_;
+  WEFT_INLINE_ weft_value_(weft_unset_) : weft_bits_(0) {}
+  WEFT_INLINE_ explicit weft_value_(unsigned long weft_x_) : weft_bits_(weft_x_) {}
+  unsigned long weft_bits_;
 };
 
-WEFT_INLINE_ Value<'i'> Wrap(long x) { return Value<'i'>(static_cast<unsigned long>(x)); }
-WEFT_INLINE_ Value<'i'> Wrap(int x) { return Value<'i'>(static_cast<unsigned long>(x)); }
-WEFT_INLINE_ Value<'i'> Wrap(long long x) { return Value<'i'>(static_cast<unsigned long>(x)); }
-WEFT_INLINE_ Value<'u'> Wrap(unsigned x) { return Value<'u'>(x); }
-WEFT_INLINE_ Value<'u'> Wrap(unsigned long x) { return Value<'u'>(x); }
-WEFT_INLINE_ Value<'u'> Wrap(unsigned long long x) { return Value<'u'>(x); }
-WEFT_INLINE_ Value<'p'> Wrap(decltype(nullptr)) { return Unset(); }
-WEFT_INLINE_ Value<'f'> Wrap(double x) {
-  Value<'f'> value = Unset();
-  __builtin_memcpy(&value.bits, &x, sizeof x);
-  return value;
-}
-void Wrap(long double) = delete; /* cast it to double */
+#define WEFT_WRAP_INTEGER_(type, kind, bits) \
+  WEFT_INLINE_ weft_value_<kind> weft_wrap_(type weft_x_) { return weft_value_<kind>(bits); }
+WEFT_WRAP_INTEGER_(int, 'i', static_cast<unsigned long>(weft_x_))
+WEFT_WRAP_INTEGER_(long, 'i', static_cast<unsigned long>(weft_x_))
+WEFT_WRAP_INTEGER_(long long, 'i', static_cast<unsigned long>(weft_x_))
+WEFT_WRAP_INTEGER_(unsigned, 'u', weft_x_)
+WEFT_WRAP_INTEGER_(unsigned long, 'u', weft_x_)
+WEFT_WRAP_INTEGER_(unsigned long long, 'u', weft_x_)
 
-template <typename T>
-WEFT_INLINE_ Value<'p'> Wrap(T* x) {
-  return Value<'p'>(reinterpret_cast<unsigned long>(x));
+WEFT_INLINE_ weft_value_<'f'> weft_wrap_(double weft_x_) {
+  weft_value_<'f'> weft_wrapped_(0);
+  __builtin_memcpy(&weft_wrapped_.weft_bits_, &weft_x_, sizeof weft_x_);
+  return weft_wrapped_;
+}
+void weft_wrap_(long double) = delete; /* cast it to double */
+
+WEFT_INLINE_ weft_value_<'p'> weft_wrap_(decltype(nullptr)) { return weft_unset_(); }
+template <typename weft_t_>
+WEFT_INLINE_ weft_value_<'p'> weft_wrap_(weft_t_ *weft_x_) {
+  return weft_value_<'p'>(reinterpret_cast<unsigned long>(weft_x_));
 }
 
-template <typename T, bool = __is_enum(T)>
-struct Underlying {};
-template <typename T>
-struct Underlying<T, true> {
-  typedef __underlying_type(T) Type;
+template <typename weft_t_, bool = __is_enum(weft_t_)>
+struct weft_enum_ {};
+template <typename weft_t_>
+struct weft_enum_<weft_t_, true> {
+  typedef __underlying_type(weft_t_) weft_type_;
 };
-template <typename T, typename Integer = typename Underlying<T>::Type>
-WEFT_INLINE_ auto Wrap(T x) -> decltype(Wrap(Integer())) {
-  return Wrap(static_cast<Integer>(x));
+template <typename weft_t_, typename weft_integer_ = typename weft_enum_<weft_t_>::weft_type_>
+WEFT_INLINE_ auto weft_wrap_(weft_t_ weft_x_) -> decltype(weft_wrap_(weft_integer_())) {
+  return weft_wrap_(static_cast<weft_integer_>(weft_x_));
 }
 
-} /* namespace weft_mark_ */
+template <char weft_letter_>
+void weft_counter_takes_a_number_(weft_value_<weft_letter_>) {}
+void weft_counter_takes_a_number_(weft_value_<'p'>) = delete;
+
 }
 
 /* Unlike decltype, a branch that is not taken may hold a lambda. */
-#define WEFT_DECLARE_(n, x) \
-  auto weft_##n##_ = false ? ::weft_mark_::Wrap(x) : ::weft_mark_::Unset();
-#define WEFT_ASSIGN_VALUE_(n, x) weft_##n##_ = ::weft_mark_::Wrap(x),
-#define WEFT_KIND_(v) (decltype(v)::kKind)
-#define WEFT_BITS_(v) v.bits
+#define WEFT_DECLARE_(n, x) auto weft_##n##_ = false ? ::weft_wrap_(x) : ::weft_unset_();
+#define WEFT_STORE_(n, x) weft_##n##_ = ::weft_wrap_(x),
+#define WEFT_KIND_(v) (decltype(v)::weft_kind_)
+#define WEFT_BITS_(v) v.weft_bits_
+#define WEFT_REQUIRE_NUMBER_(x) ::weft_counter_takes_a_number_(::weft_wrap_(x))
 
 #else
 
 union weft_double_ {
-  double real;
-  unsigned long bits;
+  double weft_real_;
+  unsigned long weft_bits_;
 };
 
 /* The conditional turns arrays into pointers and bit-fields into integers. */
-#define WEFT_DECLARE_(n, x)                                                  \
-  __typeof__(1 ? (x) : 0) weft_##n##_;                                       \
-  struct weft_fits_##n##_ {                                                  \
-    int weft_value_is_wider_than_64_bits : sizeof weft_##n##_ <= 8 ? 1 : -1; \
+#define WEFT_DECLARE_(n, x)                                                   \
+  __typeof__(1 ? (x) : 0) weft_##n##_;                                        \
+  struct weft_fits_##n##_ {                                                   \
+    int weft_value_is_wider_than_64_bits_ : sizeof weft_##n##_ <= 8 ? 1 : -1; \
   };
-#define WEFT_ASSIGN_VALUE_(n, x) weft_##n##_ = (x),
+#define WEFT_STORE_(n, x) weft_##n##_ = (x),
 #define WEFT_IS_POINTER_(v) (__builtin_classify_type(v) == 5)
 #define WEFT_IS_REAL_(v) (__builtin_classify_type(v) == 8)
 #define WEFT_IS_SIGNED_(v) \
   ((__typeof__(__builtin_choose_expr(WEFT_IS_POINTER_(v) || WEFT_IS_REAL_(v), 0, v)))-1 < 1)
 #define WEFT_KIND_(v) \
   (WEFT_IS_POINTER_(v) ? 'p' : WEFT_IS_REAL_(v) ? 'f' : WEFT_IS_SIGNED_(v) ? 'i' : 'u')
-#define WEFT_BITS_(v)                                                                   \
-  __builtin_choose_expr(                                                                \
-      WEFT_IS_REAL_(v),                                                                 \
-      (union weft_double_){(double)__builtin_choose_expr(WEFT_IS_REAL_(v), v, 0)}.bits, \
-      (unsigned long)v)
+#define WEFT_REAL_BITS_(v) \
+  (union weft_double_){(double)__builtin_choose_expr(WEFT_IS_REAL_(v), v, 0)}.weft_bits_
+#define WEFT_BITS_(v) __builtin_choose_expr(WEFT_IS_REAL_(v), WEFT_REAL_BITS_(v), (unsigned long)v)
+#define WEFT_REQUIRE_NUMBER_(x) (void)((x) * 1)
 
 #endif
 
 /* ---- What differs between CPUs ---- */
-
-/* clang-format off */
 
 /* Otherwise gcc takes each line of a note for an instruction, and stops inlining the function. */
 #if !defined(__clang__) && __GNUC__ >= 9
@@ -195,7 +199,13 @@ union weft_double_ {
 #define WEFT_NOP_ ".byte 0x0f, 0x1f, 0x44, 0x00, 0x00"
 #define WEFT_NO_RELOCATION_ "R_X86_64_NONE"
 #define WEFT_REGISTER_(operand) "{|%%}%[" operand "]"
+#if defined(__code_model_large__) && !defined(__clang__)
+#define WEFT_ADDRESS_ "X"
+#define WEFT_SYMBOL_(operand) "%p[" operand "]"
+#else
 #define WEFT_ADDRESS_ "i"
+#define WEFT_SYMBOL_(operand) "%c[" operand "]"
+#endif
 #ifdef __GCC_ASM_FLAG_OUTPUTS__
 #define WEFT_TEST_(symbol) "{cmpw $0, " symbol "(%%rip)|cmp word ptr [rip + " symbol "], 0}"
 #define WEFT_TEST_RESULT_ "=@ccne"
@@ -209,6 +219,7 @@ union weft_double_ {
 #define WEFT_NO_RELOCATION_ "R_AARCH64_NONE"
 #define WEFT_REGISTER_(operand) "%x[" operand "]"
 #define WEFT_ADDRESS_ "S"
+#define WEFT_SYMBOL_(operand) "%c[" operand "]"
 #define WEFT_TEST_(symbol) "adrp %0, " symbol "\n ldrh %w0, [%0, :lo12:" symbol "]"
 #define WEFT_TEST_RESULT_ "=r"
 #define WEFT_TEST_TYPE_ long
@@ -225,108 +236,112 @@ union weft_double_ {
 #define WEFT_ROLE_SUFFIX_(number, suffix) suffix
 
 /* One zeroed object for each module, however many files define it. */
-#define WEFT_DEFINE_(symbol, section, flags, group, size)                  \
-  ".ifndef " symbol "\n"                                                   \
+#define WEFT_DEFINE_(symbol, section, flags, group, size)                       \
+  ".ifndef " symbol "\n"                                                        \
   ".pushsection " section ", \"" flags "G\", \"progbits\", " group ", comdat\n" \
-  ".weak " symbol "\n"                                                     \
-  ".hidden " symbol "\n"                                                   \
-  ".balign " size "\n"                                                     \
-  symbol ": .space " size "\n"                                             \
-  ".size " symbol ", " size "\n"                                           \
-  ".popsection\n"                                                          \
+  ".weak " symbol "\n"                                                          \
+  ".hidden " symbol "\n"                                                        \
+  ".balign " size "\n"                                                          \
+  symbol ": .space " size "\n"                                                  \
+  ".size " symbol ", " size "\n"                                                \
+  ".popsection\n"                                                               \
   ".endif\n"
 
 #define WEFT_SEMAPHORE_(provider, name) "weft_semaphore_" provider "_" name
 #define WEFT_DEFINE_SEMAPHORE_(symbol) WEFT_DEFINE_(symbol, ".probes", "aw", symbol, "2")
 
-#define WEFT_IS_ON_(provider, name)                                        \
-  (__builtin_expect(__extension__({                                        \
-    WEFT_TEST_TYPE_ weft_on_;                                              \
-    WEFT_ASM_(WEFT_DEFINE_SEMAPHORE_(WEFT_SEMAPHORE_(provider, name))      \
-              WEFT_TEST_(WEFT_SEMAPHORE_(provider, name))                  \
-              : WEFT_TEST_RESULT_(weft_on_));                              \
-    weft_on_;                                                              \
+#define WEFT_IS_ON_(provider, name)                                   \
+  (__builtin_expect(__extension__({                                   \
+    WEFT_TEST_TYPE_ weft_on_;                                         \
+    WEFT_ASM_(WEFT_DEFINE_SEMAPHORE_(WEFT_SEMAPHORE_(provider, name)) \
+              WEFT_TEST_(WEFT_SEMAPHORE_(provider, name))             \
+              : WEFT_TEST_RESULT_(weft_on_));                         \
+    weft_on_;                                                         \
   }), 0) != 0)
 
 /* The flag "?" puts a note in its function's group, so that the linker drops the two together. */
-#define WEFT_NOTE_(owner, type, contents)                                  \
-  ".pushsection .note." owner ", \"?\", \"note\"\n"                        \
-  ".balign 4\n"                                                            \
-  ".4byte 992f - 991f, 994f - 993f, " type "\n"                            \
-  "991: .asciz \"" owner "\"\n"                                            \
-  "992: .balign 4\n"                                                       \
-  "993:\n" contents                                                        \
-  "994: .balign 4\n"                                                       \
+#define WEFT_NOTE_(owner, type, contents)           \
+  ".pushsection .note." owner ", \"?\", \"note\"\n" \
+  ".balign 4\n"                                     \
+  ".4byte 992f - 991f, 994f - 993f, " type "\n"     \
+  "991: .asciz \"" owner "\"\n"                     \
+  "992: .balign 4\n"                                \
+  "993:\n" contents                                 \
+  "994: .balign 4\n"                                \
   ".popsection\n"
 
 /* What only a note refers to would not survive --gc-sections. */
 #define WEFT_KEEP_(address) ".reloc 990b, " WEFT_NO_RELOCATION_ ", " address "\n"
 
-#define WEFT_USDT_ARGUMENT_(n, x)                                          \
-  ".if %c[kind" #n "] == 105\n .ascii \"-\"\n .endif\n"                    \
-  ".ascii \"8@" WEFT_REGISTER_("value" #n) "\"\n"                          \
+#define WEFT_USDT_ARGUMENT_(n, x)                            \
+  ".if %c[weft_kind" #n "] == 105\n .ascii \"-\"\n .endif\n" \
+  ".ascii \"8@" WEFT_REGISTER_("weft_value" #n) "\"\n"       \
   ".if " #n " > 1\n .ascii \" \"\n .endif\n"
-#define WEFT_KIND_BYTE_(n, x) ".byte %c[kind" #n "]\n"
-#define WEFT_OPERANDS_(n, x)                                               \
-  , [kind##n] "n"(WEFT_KIND_(weft_##n##_)), [value##n] "r"(WEFT_BITS_(weft_##n##_))
+#define WEFT_KIND_BYTE_(n, x) ".byte %c[weft_kind" #n "]\n"
+#define WEFT_OPERANDS_(n, x)                    \
+  , [weft_kind##n] "n"(WEFT_KIND_(weft_##n##_)) \
+  , [weft_value##n] "r"(WEFT_BITS_(weft_##n##_))
 
 /* The name's leading zero completes the octal escape that ends the provider. The role is added to
  * an address so that the linker cannot fold a function that begins a span into one that ends it. */
-#define WEFT_PROBE_(each, role, provider, name, format, ...)               \
-  WEFT_ASM_(                                                               \
-      WEFT_DEFINE_SEMAPHORE_(WEFT_SEMAPHORE_(provider, name))              \
-      WEFT_DEFINE_("_.stapsdt.base", ".stapsdt.base", "a", ".stapsdt.base", "1") \
-      "990: " WEFT_NOP_ "\n"                                               \
-      WEFT_KEEP_("_.stapsdt.base + " role(WEFT_ROLE_NUMBER_))              \
-      WEFT_KEEP_("%c[weft_format_]")                                       \
-      WEFT_KEEP_("%c[weft_file_]")                                         \
-      WEFT_NOTE_("stapsdt", "3",                                           \
-          ".8byte 990b, _.stapsdt.base, " WEFT_SEMAPHORE_(provider, name) "\n" \
-          ".asciz \"" provider "\\00" name role(WEFT_ROLE_SUFFIX_) "\"\n"  \
-          each(WEFT_USDT_ARGUMENT_, __VA_ARGS__)                           \
-          ".byte 0\n")                                                     \
-      WEFT_NOTE_("weft", "1",                                              \
-          ".8byte 990b, %c[weft_format_], %c[weft_file_]\n"                \
-          ".4byte %c[weft_line_]\n"                                        \
-          ".byte " role(WEFT_ROLE_NUMBER_) "\n"                            \
-          each(WEFT_KIND_BYTE_, __VA_ARGS__)                               \
-          ".byte 0\n")                                                     \
-      :                                                                    \
-      : [weft_format_] WEFT_ADDRESS_(format), [weft_file_] WEFT_ADDRESS_(__FILE__), \
+#define WEFT_PROBE_(each, role, provider, name, format, ...)                                \
+  WEFT_ASM_(                                                                                \
+      WEFT_DEFINE_SEMAPHORE_(WEFT_SEMAPHORE_(provider, name))                               \
+      WEFT_DEFINE_("_.stapsdt.base", ".stapsdt.base", "a", ".stapsdt.base", "1")            \
+      "990: " WEFT_NOP_ "\n"                                                                \
+      WEFT_KEEP_("_.stapsdt.base + " role(WEFT_ROLE_NUMBER_))                               \
+      WEFT_KEEP_(WEFT_SYMBOL_("weft_format_"))                                              \
+      WEFT_KEEP_(WEFT_SYMBOL_("weft_file_"))                                                \
+      WEFT_NOTE_("stapsdt", "3",                                                            \
+          ".8byte 990b, _.stapsdt.base, " WEFT_SEMAPHORE_(provider, name) "\n"              \
+          ".asciz \"" provider "\\00" name role(WEFT_ROLE_SUFFIX_) "\"\n"                   \
+          each(WEFT_USDT_ARGUMENT_, __VA_ARGS__)                                            \
+          ".byte 0\n")                                                                      \
+      WEFT_NOTE_("weft", "1",                                                               \
+          ".8byte 990b, " WEFT_SYMBOL_("weft_format_") ", " WEFT_SYMBOL_("weft_file_") "\n" \
+          ".4byte %c[weft_line_]\n"                                                         \
+          ".byte " role(WEFT_ROLE_NUMBER_) "\n"                                             \
+          each(WEFT_KIND_BYTE_, __VA_ARGS__)                                                \
+          ".byte 0\n")                                                                      \
+      :                                                                                     \
+      : [weft_format_] WEFT_ADDRESS_(format), [weft_file_] WEFT_ADDRESS_(__FILE__),         \
         [weft_line_] "n"(__LINE__) each(WEFT_OPERANDS_, __VA_ARGS__));
 
 /* A string's bytes must be in memory at the probe, neither still to be stored nor already
  * overwritten. Markers without pointers leave the optimiser free. */
-#define WEFT_FENCE_(n, x)                                                  \
-  if (WEFT_KIND_(weft_##n##_) == 'p') __asm__ __volatile__("" : : "r"(WEFT_BITS_(weft_##n##_)) : "memory");
-
-/* The arguments and the probe are one expression, so that temporaries live until it has fired. */
-#define WEFT_FIRE_(each, role, provider, name, format, ...)                \
-  if (WEFT_IS_ON_(provider, name)) {                                       \
-    each(WEFT_DECLARE_, __VA_ARGS__)                                       \
-    each(WEFT_ASSIGN_VALUE_, __VA_ARGS__) __extension__({                  \
-      each(WEFT_FENCE_, __VA_ARGS__)                                       \
-      WEFT_PROBE_(each, role, provider, name, format, __VA_ARGS__)         \
-      each(WEFT_FENCE_, __VA_ARGS__)                                       \
-      (void)0;                                                             \
-    });                                                                    \
+#define WEFT_FENCE_(n, x)                                                 \
+  if (WEFT_KIND_(weft_##n##_) == 'p') {                                   \
+    __asm__ __volatile__("" : : "r"(WEFT_BITS_(weft_##n##_)) : "memory"); \
   }
 
-#define WEFT_LEVEL_(provider, name, value)                                 \
-  do {                                                                     \
-    WEFT_FIRE_(WEFT_EACH_1_, WEFT_COUNTER_, provider, name, "", value, ~)  \
+/* The arguments and the probe are one expression, so that temporaries live until it has fired. */
+#define WEFT_FIRE_(each, role, provider, name, format, ...)        \
+  if (WEFT_IS_ON_(provider, name)) {                               \
+    each(WEFT_DECLARE_, __VA_ARGS__)                               \
+    each(WEFT_STORE_, __VA_ARGS__) __extension__({                 \
+      each(WEFT_FENCE_, __VA_ARGS__)                               \
+      WEFT_PROBE_(each, role, provider, name, format, __VA_ARGS__) \
+      each(WEFT_FENCE_, __VA_ARGS__)                               \
+      (void)0;                                                     \
+    });                                                            \
+  }
+
+#define WEFT_LEVEL_(provider, name, value)                                \
+  do {                                                                    \
+    0 ? WEFT_REQUIRE_NUMBER_(value) : (void)0;                            \
+    WEFT_FIRE_(WEFT_EACH_1_, WEFT_COUNTER_, provider, name, "", value, ~) \
   } while (0)
 
 /* The guard has no state: its end fires if the marker is on by then, even if it was off at the
  * beginning. A recording that starts in the middle of a span thus shows the rest of it. */
-#define WEFT_SCOPE_(provider, ...)                                         \
+#define WEFT_SCOPE_(provider, ...) \
   WEFT_GUARD_(provider, WEFT_FIRST_(__VA_ARGS__, ~), __LINE__, __VA_ARGS__)
 #define WEFT_GUARD_(...) WEFT_NAMED_GUARD_(__VA_ARGS__)
-#define WEFT_NAMED_GUARD_(provider, name, line, ...)                       \
-  const struct weft_guard_##name##_##line {                                \
+#define WEFT_NAMED_GUARD_(provider, name, line, ...)                                      \
+  const struct weft_guard_##name##_##line {                                               \
     WEFT_INLINE_ ~weft_guard_##name##_##line() { WEFT_SITE_(WEFT_END_, provider, name); } \
-    char unused;                                                           \
-  } weft_scope_##name##_##line __attribute__((__unused__)) = {             \
+    char weft_unused_;                                                                    \
+  } weft_scope_##name##_##line __attribute__((__unused__)) = {                            \
       __extension__({ WEFT_SITE_(WEFT_BEGIN_, provider, __VA_ARGS__); '\0'; })}
 
 /* clang-format on */

@@ -23,8 +23,7 @@ Result<int> RunList(const Words& words) {
   ListSubject subject;
   Options options;
   options.Text("-x,--binary", "BINARY", "look in this program or library", subject.binary);
-  options.Ids("-p,--pid", "PID", "look in this process and its libraries", subject.pids,
-              1);
+  options.Ids("-p,--pid", "PID", "look in this process and its libraries", subject.pids, 1);
   options.Add("--debug-dir", "DIR", "look for debug files here before /usr/lib/debug",
               [&](std::string_view directory) {
                 subject.debug_directories.emplace_back(directory);
@@ -44,7 +43,8 @@ Result<int> RunList(const Words& words) {
     return Misuse("cannot list '{}'; {}", operands->front(), kListChoices);
   }
   if (subjects != 1) {
-    return Misuse("{} are listed for one file or one process; pass -x BINARY or -p PID", operands->front());
+    return Misuse("{} are listed for one file or one process; pass -x BINARY or -p PID",
+                  operands->front());
   }
   subject.debug_directories.emplace_back("/usr/lib/debug");
   if (operands->front() == "markers") return RunListMarkers(subject, pattern, presentation);

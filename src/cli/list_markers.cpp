@@ -118,8 +118,10 @@ void ReadMarkerStates(int pid, std::vector<ListedMarker>& listed) {
   const std::vector<CodeMapping> mappings = ReadCodeMappings(tid);
   const Result<ProcessMemory> memory = ProcessMemory::Open(tid);
   if (!memory.ok() && !listed.empty()) {
-    Tell(fmt::format("cannot read the memory of process {}, which shows whether its markers are "
-                     "on; run weft as root", pid));
+    Tell(
+        fmt::format("cannot read the memory of process {}, which shows whether its markers are "
+                    "on; run weft as root",
+                    pid));
   }
   for (ListedMarker& one : listed) {
     one.is_on = memory.ok() ? IsOnInProcess(one, mappings, *memory) : std::nullopt;
@@ -157,7 +159,8 @@ void PrintMarkerRow(Printer& out, const MarkerRow& row, std::span<const size_t> 
   for (size_t i = 0; i + 1 < row.cells.size(); ++i) line += PadRight(row.cells[i], widths[i] + 2);
   line += row.cells.back();
   out.Write(out.Styled(style, line.substr(0, line.find_last_not_of(' ') + 1)));
-  if (row.sites > 1) out.Print("  {}", out.Styled(Style::kDim, fmt::format("[{} sites]", row.sites)));
+  if (row.sites > 1)
+    out.Print("  {}", out.Styled(Style::kDim, fmt::format("[{} sites]", row.sites)));
   if (!row.refusal.empty()) {
     out.Print("  {}", out.Styled(Style::kWarning, fmt::format("[refused: {}]", row.refusal)));
   }
@@ -176,8 +179,8 @@ void PrintMarkers(Printer& out, const std::vector<ListedMarker>& listed) {
   for (const MarkerRow& row : rows) {
     PrintMarkerRow(out, row, widths, &row == rows.data() ? Style::kBold : Style::kPlain);
   }
-  const auto usable =
-      std::ranges::count_if(listed, [](const ListedMarker& one) { return one.site.refusal.empty(); });
+  const auto usable = std::ranges::count_if(
+      listed, [](const ListedMarker& one) { return one.site.refusal.empty(); });
   out.Print("\n{} of {} can be recorded\n", FormatCount(usable), Plural(listed.size(), "site"));
 }
 

@@ -144,13 +144,17 @@ class SiteReader {
     return Ok();
   }
 
+  bool IsAtNop(const MarkerSite& site) const {
+    using std::string_view_literals::operator""sv;
+    const std::string_view code = elf_.BytesAt(site.address, 5);
+    if (elf_.header().e_machine == EM_AARCH64) return code.starts_with("\x1f\x20\x03\xd5");
+    if (code == "\x0f\x1f\x44\0\0"sv) return true;
+    return site.is_foreign && (code.starts_with("\x90") || code.starts_with("\x0f\x1f"));
+  }
+
   // Weft will write to both, so a note must not be able to aim it at anything else.
   Status CheckPlaces(const MarkerSite& site) const {
-    const bool is_x86 = elf_.header().e_machine == EM_X86_64;
-    const std::string_view code = elf_.BytesAt(site.address, 5);
-    const bool is_nop = is_x86 ? code.starts_with("\x90") || code.starts_with("\x0f\x1f")
-                               : code.starts_with("\x1f\x20\x03\xd5");
-    if (!is_nop) return Failure("its note does not point at a no-op instruction");
+    if (!IsAtNop(site)) return Failure("its note does not point at a no-op instruction");
     const auto holds_semaphore = [&](const ElfSection& section) {
       constexpr uint64_t kFlags = SHF_ALLOC | SHF_WRITE;
       return (section.header.sh_flags & (kFlags | SHF_TLS)) == kFlags &&
