@@ -21,8 +21,10 @@ function(workload name source)
   if(arg_THEN)
     list(PREPEND arg_THEN COMMAND)
   endif()
-  add_custom_command(OUTPUT ${name} DEPENDS ${source} burn.h counted.h VERBATIM
+  add_custom_command(OUTPUT ${name} VERBATIM
+    DEPENDS ${source} burn.h counted.h ${PROJECT_SOURCE_DIR}/include/weft/mark.h
     COMMAND ${arg_WITH} -O2 -g -fomit-frame-pointer ${keep_callers} -pthread -Wl,--build-id
+            -I${PROJECT_SOURCE_DIR}/include
             ${CMAKE_CURRENT_SOURCE_DIR}/${source} ${arg_FLAGS} -o ${name} ${arg_THEN})
   set(outputs ${outputs} ${name} PARENT_SCOPE)
 endfunction()
@@ -68,6 +70,7 @@ workload(plugin-alpha.so dlopen.c FLAGS -shared -fPIC -DPLUGIN)
 workload(plugin-prelinked.so dlopen.c FLAGS -shared -fPIC -DPLUGIN -Wl,-Ttext-segment=0x600000000000)
 workload(confiner-filter.so confiner.c FLAGS -shared -fPIC)
 workload(confiner-register.so confiner.c FLAGS -shared -fPIC -DBY_REGISTER)
+workload(marker-plugin.so marker_lives.c FLAGS -shared -fPIC -DPLUGIN)
 workload(obedient-asan obedient.c FLAGS -fsanitize=address)
 workload(controlled-plugin.so controlled.c FLAGS -shared -fPIC -DPLUGIN)
 workload(controlled-refused controlled.c FLAGS -DREFUSED)

@@ -1,0 +1,27 @@
+/* Probes from <sys/sdt.h>, with no semaphores, whose arguments are in each kind of place. */
+#if __has_include(<sys/sdt.h>)
+#include <sys/sdt.h>
+
+long table[4] = {10, 11, 12, 13};
+static short small = -300;
+static volatile int one = 1;
+
+__attribute__((noinline)) static void arguments(int n, double real, float single, long* row) {
+  small *= n;
+  STAP_PROBE4(sdt, integers, -n, (unsigned char)(200 * n), (signed char)(-100 * n),
+              5000000000L * n);
+  STAP_PROBE2(sdt, constants, -5, 4000000000U);
+  STAP_PROBE2(sdt, reals, real, single);
+  STAP_PROBE2(sdt, memory, row[1], row[n + 1]);
+  STAP_PROBE2(sdt, variables, table[3], small);
+  STAP_PROBE(sdt, nothing);
+}
+
+int main(void) {
+  long row[3] = {20, 20 + one, 21 + one};
+  arguments(one, one * 1.5, one * -0.25F, row);
+  return 0;
+}
+#else
+int main(void) { return 77; }
+#endif
