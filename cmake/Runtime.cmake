@@ -2,6 +2,11 @@
 # command, so that no flag meant for weft itself, such as a sanitizer's, can reach it.
 set(runtime_dir ${PROJECT_SOURCE_DIR}/src/runtime)
 set(WEFT_RUNTIME_FILE ${PROJECT_BINARY_DIR}/runtime.elf)
+# A compiler cache sees what a source includes, and not what it embeds, so this holds a checksum.
+set(WEFT_RUNTIME_SUM ${PROJECT_BINARY_DIR}/runtime_sum.h)
+if(NOT EXISTS ${WEFT_RUNTIME_SUM})
+  file(TOUCH ${WEFT_RUNTIME_SUM})
+endif()
 if(EXISTS ${runtime_dir}/${CMAKE_SYSTEM_PROCESSOR})
   file(GLOB runtime_sources CONFIGURE_DEPENDS
     ${runtime_dir}/*.cpp ${runtime_dir}/${CMAKE_SYSTEM_PROCESSOR}/*.S)
@@ -12,7 +17,9 @@ if(EXISTS ${runtime_dir}/${CMAKE_SYSTEM_PROCESSOR})
       -fcf-protection=none -fasynchronous-unwind-tables -mgeneral-regs-only -U_FORTIFY_SOURCE
       -nostdlib -static -no-pie -fuse-ld=bfd
       -Wl,-T,${runtime_dir}/runtime.ld,--eh-frame-hdr,--build-id=none,--no-relax,-e,0
-      ${runtime_sources} -o ${WEFT_RUNTIME_FILE})
+      ${runtime_sources} -o ${WEFT_RUNTIME_FILE}
+    COMMAND sh -c "echo // `cksum <\"$0\"` >\"$1\"" ${WEFT_RUNTIME_FILE} ${WEFT_RUNTIME_SUM}
+    BYPRODUCTS ${WEFT_RUNTIME_SUM})
 else()
   file(CONFIGURE OUTPUT ${WEFT_RUNTIME_FILE} CONTENT "")
 endif()

@@ -22,7 +22,8 @@ include(${PROJECT_SOURCE_DIR}/cmake/Runtime.cmake)
 weft_library(inject USES patch process rings unwind LINKS ${CMAKE_DL_LIBS})
 target_sources(weft_inject PRIVATE ${WEFT_RUNTIME_FILE})
 set_source_files_properties(inject/runtime_image.cpp PROPERTIES OBJECT_DEPENDS ${WEFT_RUNTIME_FILE}
-  COMPILE_DEFINITIONS WEFT_RUNTIME_FILE="${WEFT_RUNTIME_FILE}" SKIP_PRECOMPILE_HEADERS ON)
+  COMPILE_DEFINITIONS WEFT_RUNTIME_FILE="${WEFT_RUNTIME_FILE}" SKIP_PRECOMPILE_HEADERS ON
+  COMPILE_OPTIONS "-include;${WEFT_RUNTIME_SUM}")
 weft_library(trace USES inject marker pairing patch source symbols)
 weft_library(recorder USES source)
 weft_library(pairing USES format)
