@@ -1,12 +1,13 @@
 #!/usr/bin/python3
-"""Usage: independent_reader.py [--calls] RECORDING
+"""Usage: independent_reader.py [--calls | --markers] RECORDING
 
-Prints the folded stacks of the first sampled event, or each entry, exit and mark of the traced
-calls, and fails on any damage. It is written from docs/format.md alone, to test that document: do
-not change it to follow the source.
+Prints the folded stacks of the first sampled event; or each entry, exit and mark of the traced
+calls; or each marker, as JSON. It fails on any damage. It is written from docs/format.md alone, to
+test that document: do not change it to follow the source.
 """
 import collections
 import io
+import json
 import re
 import struct
 import sys
@@ -15,7 +16,8 @@ import xxhash
 import zstandard
 
 HEADER = struct.Struct("<8sBB6xIIQQII")
-SECTIONS, EVENTS, INDEX, CALLS = (1, 2, 3, 5), 4, 7, 8
+SECTIONS, EVENTS, INDEX, CALLS, VALUES = (1, 2, 3, 5), 4, 7, 8, 9
+MARKS = "lost", "exited", "exec", "killed", "running", "joined"
 KIND, MODULE, FRAME, STACK, TASK, STRING, FUNCTION, LINES = 2, 3, 4, 5, 7, 8, 9, 10
 
 
@@ -85,7 +87,7 @@ def chunks(data):
         body = data[offset + HEADER.size:offset + HEADER.size + size]
         check(len(body) == size and xxhash.xxh32(body).intdigest() == body_sum,
               f"bad payload at {offset}")
-        check(1 <= kind <= CALLS or not flags & 1, f"chunk kind {kind} must be understood")
+        check(1 <= kind <= VALUES or not flags & 1, f"chunk kind {kind} must be understood")
         if kind == INDEX:
             check_index(Cursor(body), offset, walked)
         yield kind, stream, first, Cursor(zstandard.decompress(body) if flags & 2 else body)
@@ -157,7 +159,7 @@ def call_lines(tables, time, c):
         while marks and marks[0][0] == i:
             _, mark, pause = marks.popleft()
             time += pause
-            yield f"{tid} {time} {('lost', 'exited', 'exec', 'killed', 'running')[mark - 1]}"
+            yield f"{tid} {time} {MARKS[mark - 1]}"
         if i < len(pauses):
             site, step = shapes[struct.unpack_from("<H", sequence, 2 * i)[0]]
             time += pauses[i] + (long_pauses.varint() if pauses[i] == 255 else 0)
@@ -166,13 +168,41 @@ def call_lines(tables, time, c):
             yield f"{tid} {time} {what} {names[site >> 2]} {stack_pointer}"
 
 
+def field_value(column, field_type, flags):
+    if flags & 1 and column.varint() == 0:
+        return None
+    if field_type == 2:
+        return struct.unpack("<d", column.take(8))[0]
+    if field_type == 3:
+        return column.string().decode(errors="backslashreplace")
+    value = column.delta()
+    if field_type == 1:
+        return value - (value >> 63 << 64)
+    return hex(value) if field_type == 4 else value
+
+
+def markers(tables, time, c):
+    tid = tables[TASK].get(c.varint(), (0, 0))[1]
+    kinds = [tables[KIND][kind] for kind in c.list(c.varint)]
+    count, places, pauses = c.varint(), Cursor(c.column()), Cursor(c.column())
+    columns = [[Cursor(c.column()) for _ in kind[2]] for kind in kinds]
+    for _ in range(count):
+        place = places.varint()
+        time += pauses.varint()
+        _, name, fields, attributes = kinds[place]
+        yield {"time": time, "tid": tid, "name": name.decode(),
+               "role": dict(attributes)[b"role"].decode(),
+               "fields": {key.decode(): field_value(column, *how)
+                          for (key, *how), column in zip(fields, columns[place])}}
+
+
 def main():
-    check(len(sys.argv) > 1 and sys.argv[1:-1] in ([], ["--calls"]), __doc__)
+    check(len(sys.argv) > 1 and sys.argv[1:-1] in ([], ["--calls"], ["--markers"]), __doc__)
     with open(sys.argv[-1], "rb") as file:
         data = file.read()
     streams = collections.defaultdict(lambda: collections.defaultdict(dict))
     events = collections.Counter()
-    calls = []
+    by_thread = {CALLS: [], VALUES: []}
     for kind, stream, time, c in chunks(data):
         if kind in SECTIONS:
             while c.more():
@@ -183,10 +213,16 @@ def main():
             kinds, _, tasks, _, stacks = (Cursor(c.string()) for _ in range(5))
             events.update((stream, kinds.varint(), tasks.varint(), stacks.varint())
                           for _ in range(count))
-        elif kind == CALLS:
-            calls.append((streams[stream], time, c))
-    if len(sys.argv) == 3:
-        sys.stdout.writelines(line + "\n" for chunk in calls for line in call_lines(*chunk))
+        elif kind in by_thread:
+            by_thread[kind].append((streams[stream], time, c))
+    if sys.argv[1] == "--calls":
+        sys.stdout.writelines(line + "\n" for chunk in by_thread[CALLS]
+                              for line in call_lines(*chunk))
+        return
+    if sys.argv[1] == "--markers":
+        found = [marker for chunk in by_thread[VALUES] for marker in markers(*chunk)]
+        found.sort(key=lambda marker: marker["time"])
+        sys.stdout.writelines(json.dumps(marker) + "\n" for marker in found)
         return
     sampled = {(stream, kind): row[1] for stream, tables in streams.items()
                for kind, row in tables[KIND].items() if row[0] == b"sample"}

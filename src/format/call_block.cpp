@@ -64,6 +64,7 @@ struct CallBlockEncoder::State {
   ByteWriter long_pauses;
   ByteWriter marks;
   size_t mark_count = 0;
+  size_t listed_calls = 0;
 };
 
 CallBlockEncoder::CallBlockEncoder() = default;
@@ -83,6 +84,13 @@ void CallBlockEncoder::Add(std::span<const CallEvent> events) {
   if (events.empty()) return;
   if (empty()) state_ = std::make_unique<State>(events.front().time_ns);
   State& state = *state_;
+  for (size_t i = 0; joined_ns_ && i < events.size(); ++i) {
+    if (events[i].time_ns == joined_ns_ && events[i].edge() == CallEdge::kEnter) {
+      ++state.listed_calls;
+    } else {
+      joined_ns_.reset();
+    }
+  }
   if (!state.numbers) state.numbers.emplace(events.front());
   const size_t before = state.events.size();
   state.events.Extend(events.size());
@@ -111,13 +119,15 @@ void CallBlockEncoder::Mark(ThreadMark mark, uint64_t time_ns) {
   state.marks.Fixed(mark);
   state.marks.Varint(pause);
   ++state.mark_count;
+  if (mark == ThreadMark::kJoined) joined_ns_ = time_ns;
 }
 
 CallBlock CallBlockEncoder::Take() {
   if (empty()) return {.time = {0, 0}};
   const std::unique_ptr<State> state = std::move(state_);
   const size_t count = state->events.size();
-  CallBlock block{.time = state->time, .calls = count > 0 ? count - state->numbers->exits() : 0};
+  CallBlock block{.time = state->time,
+                  .calls = count > 0 ? count - state->numbers->exits() - state->listed_calls : 0};
   const ByteWriter shapes =
       state->numbers ? EncodeShapes(state->numbers->shapes(), block.functions) : ByteWriter();
   ByteWriter out;

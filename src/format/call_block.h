@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,7 +17,7 @@ namespace weft {
 // Encoded and compressed, on any thread. Only its functions are still to be given frames.
 struct CallBlock {
   TimeRange time;
-  uint64_t calls = 0;               // its entries
+  uint64_t calls = 0;               // its entries, less those of calls that a kJoined lists
   std::vector<uint32_t> functions;  // the numbers that its events used, each once
   std::string packed;
 };
@@ -42,6 +43,7 @@ class CallBlockEncoder {
  private:
   struct State;
   std::unique_ptr<State> state_;
+  std::optional<uint64_t> joined_ns_;  // while its list of calls may go on
 };
 
 // The whole payload of the block's chunk.

@@ -108,7 +108,7 @@ bool ValueBlockDecoder::ReadEvent(std::vector<ColumnCursor>& columns, uint64_t& 
 }
 
 ValueBlockDecoder::Step ValueBlockDecoder::Advance() {
-  if (next_event_ == event_count_) return Step::kEnd;
+  if (next_event_ == event_count_) return BytesLeft(columns_) == 0 ? Step::kEnd : Step::kMalformed;
   if (next_event_ == slices_end_) return Step::kNeedsLoad;
   ++next_event_;
   if (!ReadEvent(columns_, time_.from_ns)) return Step::kMalformed;

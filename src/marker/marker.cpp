@@ -54,7 +54,6 @@ Result<std::vector<MarkerValue>> ValuesByFormat(std::string_view text, std::stri
     if (!KindFits(kinds[field.argument], field.type) || operand.size != 8) {
       return Failure("its value {} is not of the type that its format gives", field.name);
     }
-    if (field.is_counted) return Failure("its format has %.*s, which weft does not record");
     operand.size = field.size;
     values.push_back({.name = std::move(field.name),
                       .type = field.type,

@@ -163,7 +163,11 @@ extern "C" void weft_slow_values(uint32_t id, uint64_t* words, uint64_t position
   for (uint32_t i = 0; i < string_count; ++i) {
     const auto string = std::bit_cast<StringValue>(static_cast<uint32_t>(words[(2 * pairs) + i]));
     const char* start = At<const char>(words[string.value]);
-    texts[i] = {start, start == nullptr ? 0 : LengthOf(start, string.most_bytes)};
+    uint32_t most_bytes = start == nullptr ? 0 : string.most_bytes;
+    if (string.length != StringValue::kNoLength) {
+      most_bytes = std::min(most_bytes, static_cast<uint32_t>(words[string.length]));
+    }
+    texts[i] = {start, LengthOf(start, most_bytes)};
     words[string.value] = start == nullptr ? 0 : texts[i].length + 1;
     slots.payload_slots += SlotsForText(texts[i].length);
   }

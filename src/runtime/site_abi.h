@@ -43,7 +43,11 @@ constexpr uint32_t ValueSiteNumber(uint32_t id) { return (id & ~kValueSiteBit) >
 
 // Says that a value is the address of a string, which ends at a NUL or after `most_bytes`.
 struct StringValue {
-  uint16_t value = 0;  // its index
+  static constexpr uint8_t kNoLength = 0xff;
+
+  uint8_t value = 0;  // its index
+  // That of a 32-bit value which, unless it is negative, is a further limit on its bytes.
+  uint8_t length = kNoLength;
   uint16_t most_bytes = 0;
 
   bool operator==(const StringValue&) const = default;

@@ -15,6 +15,7 @@ std::string IdentityOf(const ValueLayout& layout) {
   for (const auto& [key, value] : layout.kind.attributes) out.String(value);
   for (const Field& field : layout.kind.fields) out.String(field.name);
   for (const ValueLayout::Word& word : layout.words) out.Fixed(word);
+  out.Varint(layout.value_slots);
   return out.bytes();
 }
 
@@ -24,6 +25,7 @@ ValueSite MarkerTable::Enrol(const MarkerSite& site) {
   ValueSite enrolled{.address = site.address, .semaphore = site.semaphore};
   ValueLayout layout;
   std::vector<Field> fields;
+  std::vector<Operand> lengths;
   for (const MarkerValue& value : site.values) {
     const bool is_string = value.type == FieldType::kString;
     ValueLayout::Word& word = layout.words.emplace_back(ValueLayout::Word{.type = value.type});
@@ -32,14 +34,21 @@ ValueSite MarkerTable::Enrol(const MarkerSite& site) {
       word.longest = std::min(value.longest, kLongestMarkerString);
       // One byte more shows whether weft's own limit has cut it.
       const bool may_go_on = !value.has_precision && word.longest == kLongestMarkerString;
-      enrolled.strings.push_back({static_cast<uint16_t>(enrolled.operands.size()),
-                                  static_cast<uint16_t>(word.longest + (may_go_on ? 1 : 0))});
+      StringValue& string = enrolled.strings.emplace_back(
+          StringValue{.value = static_cast<uint8_t>(enrolled.operands.size()),
+                      .most_bytes = static_cast<uint16_t>(word.longest + (may_go_on ? 1 : 0))});
+      if (value.length) {
+        string.length = site.values.size() + lengths.size();
+        lengths.push_back(*value.length);
+      }
     } else {
       word.unused_bits = 64 - (8 * std::clamp<int>(value.operand.size, 1, 8));
     }
     enrolled.operands.push_back(value.operand);
     fields.push_back({.name = value.name, .type = value.type, .nullable = is_string});
   }
+  enrolled.operands.insert(enrolled.operands.end(), lengths.begin(), lengths.end());
+  layout.value_slots = SlotsForValues(enrolled.operands.size());
   layout.kind = MarkerKind(site.name, site.role, std::move(fields), site.format,
                            site.file.empty() ? "" : fmt::format("{}:{}", site.file, site.line));
   enrolled.number = NumberOf(std::move(layout));

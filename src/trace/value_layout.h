@@ -16,6 +16,7 @@ struct ValueLayout {
   };
 
   std::vector<Word> words;
+  uint32_t value_slots = 0;  // more than the words need, if strings have lengths
   bool has_strings = false;
   EventKind kind;  // with a field for each word; those of strings, and no others, are nullable
 };

@@ -13,7 +13,7 @@ constexpr std::string_view kCutMark = "…";
 
 // Whether the payload is as long as its values say.
 bool FitsLayout(std::span<const uint64_t> payload, const ValueLayout& layout) {
-  size_t slots = SlotsForValues(layout.words.size());
+  size_t slots = layout.value_slots;
   if (payload.size() < 2 * slots) return false;
   for (size_t i = 0; layout.has_strings && i < layout.words.size(); ++i) {
     if (layout.words[i].type != FieldType::kString || payload[i] == 0) continue;
@@ -44,7 +44,7 @@ const uint64_t* AddString(uint64_t value, size_t longest, const uint64_t* slots,
 }
 
 void AddValues(const uint64_t* values, const ValueLayout& layout, GrowingColumn* column) {
-  const uint64_t* text = values + (size_t{2} * SlotsForValues(layout.words.size()));
+  const uint64_t* text = values + (size_t{2} * layout.value_slots);
   for (const ValueLayout::Word word : layout.words) {
     const uint64_t raised = *values << word.unused_bits;
     if (word.type == FieldType::kSigned) {

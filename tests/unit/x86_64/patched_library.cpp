@@ -107,6 +107,16 @@ void OnStep(int /*signal*/, siginfo_t* /*info*/, void* context) {
   if (!found) stepping.steps.lost.push_back(pc - stepping.library_start);
 }
 
+void CallStepping(void* function, long argument, void (*on_step)(int, siginfo_t*, void*)) {
+  struct sigaction action{};
+  struct sigaction before{};
+  action.sa_sigaction = on_step;
+  action.sa_flags = SA_SIGINFO;
+  sigaction(SIGTRAP, &action, &before);
+  TestCallStepping(argument, function);
+  sigaction(SIGTRAP, &before, nullptr);
+}
+
 char* MapNear(uint64_t address, size_t size) {
   for (uint64_t at = address - kLibrarySpan; address - at < kStubReach; at -= kLibrarySpan) {
     void* place = mmap(reinterpret_cast<void*>(at), size, PROT_READ | PROT_WRITE,
@@ -139,7 +149,8 @@ PatchedLibrary::~PatchedLibrary() {
   if (stubs_ != nullptr) munmap(stubs_, patch_.stubs.size());
 }
 
-std::shared_ptr<const PatchPlan> PatchedLibrary::Apply(const PatchRequest& request) {
+std::shared_ptr<const PatchPlan> PatchedLibrary::Apply(const PatchRequest& request,
+                                                       uint64_t value_entry) {
   std::shared_ptr<const PatchPlan> plan = planner_->Plan(request);
   stubs_ = MapNear(bias_, plan->stub_size());
   if (stubs_ == nullptr) throw std::runtime_error("there are no stubs, or no place for them");
@@ -147,7 +158,8 @@ std::shared_ptr<const PatchPlan> PatchedLibrary::Apply(const PatchRequest& reque
   patch_ = plan->Link({.bias = bias_,
                        .stub_address = stub_address,
                        .event_entry = reinterpret_cast<uint64_t>(TestEventEntry),
-                       .hook_entry = reinterpret_cast<uint64_t>(TestHookEntry)});
+                       .hook_entry = reinterpret_cast<uint64_t>(TestHookEntry),
+                       .value_entry = value_entry});
   EXPECT_EQ(patch_.stubs.size(), plan->stub_size());
   patch_.stubs.copy(stubs_, patch_.stubs.size());
   mprotect(stubs_, patch_.stubs.size(), PROT_READ | PROT_EXEC);
@@ -172,14 +184,14 @@ PatchedLibrary::Steps PatchedLibrary::Step(const char* function, long argument) 
   const ModuleFunction& last = planner_->functions().back();
   stepping = {bias_, bias_ + last.address + last.size, stubs, stubs + patch_.stubs.size()};
   stepping.steps.lost.reserve(logged_sites.size());
-  struct sigaction action{};
-  struct sigaction before{};
-  action.sa_sigaction = OnStep;
-  action.sa_flags = SA_SIGINFO;
-  sigaction(SIGTRAP, &action, &before);
-  TestCallStepping(argument, dlsym(handle_, function));
-  sigaction(SIGTRAP, &before, nullptr);
+  CallStepping(dlsym(handle_, function), argument, OnStep);
   return stepping.steps;
+}
+
+void PatchedLibrary::StepWith(const char* function, long argument, void (*on_step)()) {
+  static void (*step)() = nullptr;
+  step = on_step;
+  CallStepping(dlsym(handle_, function), argument, [](int, siginfo_t*, void*) { step(); });
 }
 
 std::string PatchedLibrary::Describe(uint32_t site_id) {

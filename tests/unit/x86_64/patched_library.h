@@ -28,15 +28,19 @@ class PatchedLibrary {
   ~PatchedLibrary();
 
   Planner& planner() { return *planner_; }
+  uint64_t bias() const { return bias_; }
   const LinkedPatch& patch() const { return patch_; }
 
-  // At most once.
-  std::shared_ptr<const PatchPlan> Apply(const PatchRequest& request);
+  // At most once. Value sites need the entry of a real runtime.
+  std::shared_ptr<const PatchPlan> Apply(const PatchRequest& request, uint64_t value_entry = 0);
 
   long Call(const char* function, long argument);
 
   // Calls it one instruction at a time, and unwinds from each.
   Steps Step(const char* function, long argument);
+
+  // Calls `on_step` from a signal handler after each instruction, wherever that is.
+  void StepWith(const char* function, long argument, void (*on_step)());
 
   // Since this was last asked.
   std::vector<Event> TakeEvents();
