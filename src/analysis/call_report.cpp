@@ -15,7 +15,33 @@ std::vector<uint32_t> OwnLabels(const Catalog& catalog, const Labels& labels) {
   return own;
 }
 
-bool HasCallStats(const Row& row) { return row.calls.calls > 0 || row.calls.total_ns > 0; }
+bool HasCallStats(const Row& row) {
+  return row.calls.calls > 0 || row.calls.earlier_calls > 0 || row.calls.total_ns > 0;
+}
+
+// Without pairing them.
+class EntryCounter {
+ public:
+  void Add(const TrackCursor::Piece& piece) {
+    if (piece.mark) {
+      listing_ = piece.mark == ThreadMark::kJoined;
+      mark_ns_ = piece.time_ns;
+    }
+    std::span<const CallEvent> events = piece.events;
+    while (listing_ && !events.empty()) {
+      listing_ = events.front().time_ns == mark_ns_ && IsEntry(events.front());
+      if (listing_) events = events.subspan(1);
+    }
+    calls_ += std::ranges::count_if(events, IsEntry);
+  }
+
+  uint64_t calls() const { return calls_; }
+
+ private:
+  bool listing_ = false;  // the calls that were open at a join
+  uint64_t mark_ns_ = 0;
+  uint64_t calls_ = 0;
+};
 
 class TreeGrower {
  public:
@@ -26,12 +52,12 @@ class TreeGrower {
     if (step.kind == StepKind::kAbandon) return;
     if (depth_ > 0) tree_.AddSelf(node_, step.time_ns - last_ns_);
     last_ns_ = step.time_ns;
-    if (step.kind == StepKind::kUntimed && depth_ < max_depth_) {
+    if (step.kind == StepKind::kUntimed && !step.joined && depth_ < max_depth_) {
       tree_.AddCall(tree_.Child(node_, label_of_frame_[step.function]));
     } else if (step.opens() && depth_++ <= max_depth_) {
       const uint32_t frame = depth_ > max_depth_ ? Index(kTruncatedFrame) : step.function;
       node_ = tree_.Child(node_, label_of_frame_[frame]);
-      if (step.kind == StepKind::kEnter && !step.began_earlier) tree_.AddCall(node_);
+      if (step.counts_as_call()) tree_.AddCall(node_);
     } else if (step.closes() && --depth_ <= max_depth_) {
       node_ = tree_[node_].parent;
     }
@@ -91,6 +117,7 @@ Result<CallReport> CallSums::MakeReport(const ReportRequest& request) {
   report.functions = RowsByLabel(report.labels);
   for (const Row& row : report.functions) {
     report.calls += row.calls.calls;
+    report.earlier_calls += row.calls.earlier_calls;
     report.traced_ns += row.calls.self_ns;
   }
   if (request.grouping == Grouping::kModule || request.grouping == Grouping::kLine) {
@@ -113,10 +140,15 @@ CallTree CallSums::Tree(Tracks tracks, const Labels& labels, size_t max_depth) {
 uint64_t CallSums::CountAll() {
   uint64_t calls = 0;
   for (const CallTrack* track : selection_.tracks) {
-    for (const CallTrack::Block& place : track->blocks) {
-      if (const auto block = reader_.ReadCalls(place)) calls += block->CountCalls();
-      NoteBlockRead();
+    TrackCursor cursor(reader_, *track);
+    cursor.ReadAhead();
+    EntryCounter counter;
+    size_t noted = 0;
+    for (TrackCursor::Piece piece = cursor.Next(); !piece.at_end(); piece = cursor.Next()) {
+      counter.Add(piece);
+      for (; noted < cursor.blocks_read(); ++noted) NoteBlockRead();
     }
+    calls += counter.calls();
   }
   return calls;
 }

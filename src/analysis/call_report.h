@@ -15,6 +15,7 @@ struct CallReport {
   Report::View view = Report::View::kTable;
   Grouping grouping = Grouping::kFunction;
   uint64_t calls = 0;
+  uint64_t earlier_calls = 0;
   uint64_t traced_ns = 0;  // within any call, summed over threads
   std::vector<Row> functions;
   std::vector<Row> groups;  // if the grouping is not by function

@@ -1,30 +1,11 @@
 #include "analysis/call_selection.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <charconv>
 
 #include "analysis/labels.h"
 
 namespace weft {
 namespace {
-
-// Each source has its own task for a thread, and only one of them may know its latest name.
-std::vector<const CallTrack*> TracksOf(const std::vector<bool>& tasks, const Reader& reader) {
-  const Catalog& catalog = reader.catalog();
-  const auto thread_of = [&](TaskId id) {
-    return std::pair(catalog.processes[catalog.tasks[id].process].pid, catalog.tasks[id].tid);
-  };
-  absl::flat_hash_set<std::pair<int, int>> threads;
-  for (uint32_t id = 0; id < tasks.size(); ++id) {
-    if (tasks[id]) threads.insert(thread_of(TaskId{id}));
-  }
-  std::vector<const CallTrack*> tracks;
-  for (const CallTrack& track : reader.call_tracks()) {
-    if (threads.contains(thread_of(track.task))) tracks.push_back(&track);
-  }
-  return tracks;
-}
 
 std::function<bool(uint32_t)> AsPredicate(std::vector<bool> frames) {
   return [shared = std::make_shared<std::vector<bool>>(std::move(frames))](uint32_t frame) -> bool {
@@ -51,7 +32,10 @@ Result<CallSelection> CallSelection::Create(const FilterOptions& options, const 
   CallSelection selection{.time = options.time};
   const Catalog& catalog = reader.catalog();
   WEFT_ASSIGN(const std::vector<bool> tasks, SelectTasks(options, catalog));
-  selection.tracks = TracksOf(tasks, reader);
+  const std::vector<bool> threads = WholeThreads(tasks, catalog);
+  for (const CallTrack& track : reader.call_tracks()) {
+    if (threads[Index(track.task)]) selection.tracks.push_back(&track);
+  }
   if (!options.functions.empty()) {
     WEFT_ASSIGN(std::vector<bool> frames, SelectCalledFrames(options.functions, catalog));
     selection.filter.within = AsPredicate(std::move(frames));

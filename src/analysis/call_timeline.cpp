@@ -14,7 +14,7 @@ void CallTimeline::Hold(const CallStep& step) {
           step.kind == StepKind::kResume ? Ending::kSuspended : step.ending;
     }
   }
-  if (step.kind == StepKind::kAbandon) return;
+  if (step.kind == StepKind::kAbandon || step.kind == StepKind::kUnentered) return;
   steps_.push_back({step, step.kind != StepKind::kSuspend});
   if (step.kind == StepKind::kSuspend) unsettled_[step.call] = &steps_.back();
 }

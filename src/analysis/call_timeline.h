@@ -10,7 +10,7 @@
 namespace weft {
 
 // One thread's steps, for listing. It looks ahead to learn whether a call that was left is resumed,
-// and yields a kExit for one that is not. It never yields a kAbandon.
+// and yields a kExit for one that is not. It never yields a kAbandon or a kUnentered.
 class CallTimeline {
  public:
   static constexpr size_t kUsualLookahead = 1 << 16;

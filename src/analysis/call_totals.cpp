@@ -11,6 +11,7 @@ CallStats CallTotals::StatsOf(size_t group) const {
   const Sums& sums = sums_[group];
   return {.calls = sums.calls + sums.untimed,
           .untimed_calls = sums.untimed,
+          .earlier_calls = sums.joined,
           .self_ns = sums.self_ns,
           .total_ns = sums.total_ns,
           .p50_ns = sums.durations.Percentile(50),

@@ -21,7 +21,8 @@ class CallTotals {
     if (step.opens()) {
       // A resumed call brings time that was charged already, and will be again when it closes.
       if (step.duration_ns > 0) Charge(sums, -step.duration_ns);
-      sums.calls += step.kind == StepKind::kEnter && !step.began_earlier ? 1 : 0;
+      sums.calls += step.counts_as_call() ? 1 : 0;
+      sums.joined += step.joined && step.kind == StepKind::kEnter ? 1 : 0;
       ++sums.open;
       open_.push_back(&sums);
     } else if (step.closes()) {
@@ -29,9 +30,9 @@ class CallTotals {
       --sums.open;
       Charge(sums, step.duration_ns);
     } else if (step.kind == StepKind::kUntimed) {
-      ++sums.untimed;
+      ++(step.joined ? sums.joined : sums.untimed);
     }
-    if (step.kind == StepKind::kExit || step.kind == StepKind::kAbandon) {
+    if ((step.kind == StepKind::kExit || step.kind == StepKind::kAbandon) && !step.joined) {
       sums.durations.Add(step.duration_ns);
     }
   }
@@ -53,6 +54,7 @@ class CallTotals {
     uint64_t open = 0;
     DurationHistogram durations;
     uint64_t untimed = 0;
+    uint64_t joined = 0;
   };
 
   // For a call that is not open. Sums wrap around, and come right once every call has closed.

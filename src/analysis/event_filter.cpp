@@ -1,9 +1,12 @@
 #include "analysis/event_filter.h"
 
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
 
 #include "analysis/labels.h"
 #include "base/units.h"
+#include "format/standard_kinds.h"
 
 namespace weft {
 namespace {
@@ -53,7 +56,55 @@ Result<std::vector<bool>> SelectStacks(const std::vector<Pattern>& patterns,
   return stacks;
 }
 
+// By KindId.
+Result<std::vector<bool>> SelectMarkerKinds(const FilterOptions& options, const Catalog& catalog) {
+  if (!options.markers.empty() && options.no_markers) {
+    return Misuse("--marker and --no-markers contradict each other; leave one out");
+  }
+  std::vector<PatternCandidate> names;
+  for (const EventKind& kind : catalog.kinds) {
+    if (kind.type == kMarkerType) names.push_back({.name = kind.name});
+  }
+  if (names.empty() && !options.markers.empty()) {
+    return Failure("the recording has no markers; record them with weft record --markers");
+  }
+  const auto select = [&](const Pattern& p) { return p.Select(names, "marker in the recording"); };
+  WEFT_ASSIGN(const std::vector<bool> chosen, SelectAny(options.markers, names.size(), select));
+  std::vector<bool> kinds;
+  size_t next = 0;
+  for (const EventKind& kind : catalog.kinds) {
+    kinds.push_back(kind.type == kMarkerType && chosen[next] && !options.no_markers);
+    if (kind.type == kMarkerType) ++next;
+  }
+  return kinds;
+}
+
+// Adds each task that has the key of a chosen one.
+template <typename KeyOf>
+std::vector<bool> WithFellows(const std::vector<bool>& tasks, KeyOf key_of) {
+  absl::flat_hash_set<decltype(key_of(TaskId{}))> keys;
+  for (uint32_t id = 0; id < tasks.size(); ++id) {
+    if (tasks[id]) keys.insert(key_of(TaskId{id}));
+  }
+  std::vector<bool> all(tasks.size());
+  for (uint32_t id = 0; id < all.size(); ++id) all[id] = keys.contains(key_of(TaskId{id}));
+  return all;
+}
+
+int PidOf(const Catalog& catalog, TaskId task) {
+  return catalog.processes[catalog.tasks[task].process].pid;
+}
+
 }  // namespace
+
+std::vector<bool> WholeThreads(const std::vector<bool>& tasks, const Catalog& catalog) {
+  return WithFellows(
+      tasks, [&](TaskId id) { return std::pair(PidOf(catalog, id), catalog.tasks[id].tid); });
+}
+
+bool HasKindOfType(const Catalog& catalog, std::string_view type) {
+  return std::ranges::find(catalog.kinds, type, &EventKind::type) != catalog.kinds.end();
+}
 
 Result<std::vector<bool>> SelectTasks(const FilterOptions& options, const Catalog& catalog) {
   WEFT_TRY(CheckIds(options.pids, catalog.processes, &Process::pid, "process"));
@@ -85,8 +136,11 @@ void FilterOptions::Declare(Options& options) {
   options.Ids("-p,--pid", "PID,...", "only these processes", pids, 0);
   options.Ids("-t,--tid", "TID,...", "only these threads", tids, 0);
   options.Add("--thread", "PATTERN", "only threads with such a name", AddPatternTo(threads));
-  options.Add("--function", "PATTERN", "only stacks with such a function, or calls within it",
+  options.Add("--function", "PATTERN",
+              "only stacks with such a function, or what is within its calls",
               AddPatternTo(functions));
+  options.Add("--marker,--markers", "PATTERN", "of the markers, only these", AddPatternTo(markers));
+  options.Flag("--no-markers", "leave out the markers", no_markers);
   options.Ids("-C,--cpu", "N,...", "only these CPUs", cpus, 0);
 }
 
@@ -99,21 +153,44 @@ std::vector<std::string> FilterOptions::Describe() const {
   if (!cpus.empty()) filters.push_back(fmt::format("CPU {}", fmt::join(cpus, ",")));
   for (const Pattern& pattern : threads) filters.push_back("thread " + pattern.text());
   for (const Pattern& pattern : functions) filters.push_back("stacks with " + pattern.text());
+  for (const Pattern& pattern : markers) filters.push_back("markers named " + pattern.text());
+  if (no_markers) filters.emplace_back("no markers");
   if (depth) filters.push_back(fmt::format("calls to depth {}", *depth));
   if (min_time_ns > 0) filters.push_back("calls of at least " + FormatDuration(min_time_ns));
   return filters;
 }
 
-Result<EventFilter> EventFilter::Create(const FilterOptions& options, const Catalog& catalog) {
+Result<EventFilter> EventFilter::Create(const FilterOptions& options, const Catalog& catalog,
+                                        KindId only, bool has_calls) {
   if (options.time.from_ns > options.time.to_ns) return Misuse("--from is after --to; swap them");
   EventFilter filter;
   WEFT_ASSIGN(filter.tasks_, SelectTasks(options, catalog));
   WEFT_ASSIGN(filter.stacks_, SelectStacks(options.functions, catalog));
+  filter.threads_ = WholeThreads(filter.tasks_, catalog);
+  filter.processes_ = WithFellows(filter.tasks_, [&](TaskId id) { return PidOf(catalog, id); });
   filter.cpus_ = options.cpus;
+  filter.time_ = options.time;
+
+  WEFT_ASSIGN(const std::vector<bool> markers, SelectMarkerKinds(options, catalog));
+  const bool markers_can_pass = options.cpus.empty() && (has_calls || options.functions.empty());
+  const auto rule_of = [&](KindId id) {
+    const std::string& type = catalog.kinds[id].type;
+    if (only != KindId{} && id != only) return Rule::kNever;
+    if (type == kMarkerType) {
+      return markers[Index(id)] && markers_can_pass ? Rule::kMarker : Rule::kNever;
+    }
+    if (type == kPauseType) return Rule::kPause;
+    return type == kControlType ? Rule::kControl : Rule::kSample;
+  };
+  for (uint32_t id = 0; id < catalog.kinds.size(); ++id)
+    filter.rules_.push_back(rule_of(KindId{id}));
   return filter;
 }
 
-bool EventFilter::Accepts(const Event& event) const {
+bool EventFilter::AcceptsOther(const Event& event) const {
+  const Rule rule = rules_[Index(event.kind)];
+  if (rule == Rule::kPause) return processes_[Index(event.task)];
+  if (rule != Rule::kSample) return rule == Rule::kControl;
   return tasks_[Index(event.task)] && stacks_[Index(event.stack)] &&
          Allows(cpus_, static_cast<int>(event.cpu));
 }

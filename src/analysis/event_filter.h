@@ -25,6 +25,8 @@ struct FilterOptions {
   std::vector<int> cpus;
   std::vector<Pattern> threads;
   std::vector<Pattern> functions;
+  std::vector<Pattern> markers;
+  bool no_markers = false;
   uint64_t min_time_ns = 0;
   std::optional<uint64_t> depth;
 };
@@ -32,16 +34,39 @@ struct FilterOptions {
 // By TaskId.
 Result<std::vector<bool>> SelectTasks(const FilterOptions& options, const Catalog& catalog);
 
-// All of FilterOptions but the time, which the Reader applies.
+// Each source has its own task for a thread, and only one of them may know its latest name. This
+// adds the others.
+std::vector<bool> WholeThreads(const std::vector<bool>& tasks, const Catalog& catalog);
+
+bool HasKindOfType(const Catalog& catalog, std::string_view type);
+
+// FilterOptions, for all but calls. A pause passes with any thread of its process, and a control
+// change with any thread at all.
 class EventFilter {
  public:
-  // Naming something that the recording lacks is an error.
-  static Result<EventFilter> Create(const FilterOptions& options, const Catalog& catalog);
+  // Naming something that the recording lacks is an error. `only` is a kind, or zero for all. If
+  // there are calls, it is left to them to show which markers are within a function.
+  static Result<EventFilter> Create(const FilterOptions& options, const Catalog& catalog,
+                                    KindId only, bool has_calls);
 
-  bool Accepts(const Event& event) const;
+  const TimeRange& time() const { return time_; }
+  bool IsMarker(KindId kind) const { return rules_[Index(kind)] == Rule::kMarker; }
+
+  bool Accepts(const Event& event) const {
+    if (!time_.Contains(event.time_ns)) return false;
+    return IsMarker(event.kind) ? threads_[Index(event.task)] : AcceptsOther(event);
+  }
 
  private:
+  enum class Rule : uint8_t { kNever, kSample, kMarker, kPause, kControl };
+
+  bool AcceptsOther(const Event& event) const;
+
+  TimeRange time_;
+  std::vector<Rule> rules_;  // by kind
   std::vector<bool> tasks_;
+  std::vector<bool> threads_;  // by task, as is the next
+  std::vector<bool> processes_;
   std::vector<bool> stacks_;
   std::vector<int> cpus_;
 };

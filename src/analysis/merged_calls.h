@@ -10,6 +10,8 @@
 namespace weft {
 
 struct ThreadStep {
+  size_t levels_after() const { return depth + (step.opens() ? 1 : 0); }
+
   TaskId task{};
   size_t depth = 0;
   CallStep step;

@@ -26,6 +26,7 @@ std::optional<Column> FindColumn(std::string_view name);
 struct CallStats {
   uint64_t calls = 0;
   uint64_t untimed_calls = 0;  // among those
+  uint64_t earlier_calls = 0;  // not among those: they were open when weft joined their thread
   uint64_t self_ns = 0;
   uint64_t total_ns = 0;  // recursion counts once
   uint64_t p50_ns = 0;

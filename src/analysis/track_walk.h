@@ -1,11 +1,12 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <future>
-#include <memory>
+#include <optional>
+#include <vector>
 
 #include "analysis/call_selection.h"
+#include "analysis/join_scout.h"
+#include "analysis/track_cursor.h"
 #include "pairing/call_pairer.h"
 #include "pairing/call_selector.h"
 
@@ -19,14 +20,14 @@ class TrackWalk {
 
   // Lets it decompress large blocks ahead, on another thread. Until it is destroyed, nothing else
   // may use the reader's calls or gaps.
-  void ReadAhead() { reads_ahead_ = true; }
+  void ReadAhead() { cursor_.ReadAhead(); }
 
   bool done() const { return done_; }
 
-  // Unless a least duration is chosen, no later step is earlier than this.
+  // No later step is earlier than this.
   uint64_t next_time_ns() const;
 
-  size_t blocks_read() const { return next_block_; }
+  size_t blocks_read() const { return cursor_.blocks_read(); }
   size_t MemorySize() const;
 
   // Visits the steps of a few more events, which may be none.
@@ -40,19 +41,12 @@ class TrackWalk {
   }
 
  private:
-  static constexpr size_t kBatch = 512;
-
-  // Events, or else a mark, or else the track's end.
-  struct Piece {
-    std::span<const CallEvent> events;
-    std::optional<ThreadMark> mark;
-    uint64_t time_ns = 0;  // of its end
-  };
+  using Piece = TrackCursor::Piece;
 
   template <typename Visit>
   void Pair(Visit& visit) {
     Piece piece = NextPiece();
-    const bool at_end = piece.events.empty() && !piece.mark;
+    const bool at_end = piece.at_end();
     if (!in_range_ && !SkipToRange(piece)) {
       done_ = at_end;
       return;
@@ -65,29 +59,33 @@ class TrackWalk {
     if (done_) {
       pairer_.Finish(clipped ? Ending::kClipped : Ending::kRunning, now_ns_, visit);
     } else if (piece.mark) {
-      pairer_.Mark(*piece.mark, now_ns_, visit);
+      Mark(*piece.mark, now_ns_, visit);
     }
+  }
+
+  template <typename Visit>
+  void Mark(ThreadMark mark, uint64_t time_ns, Visit& visit) {
+    pairer_.Mark(mark, time_ns, visit);
+    if (mark == ThreadMark::kJoined) pairer_.Add(EntriesAtJoin(), visit);
   }
 
   static std::span<const CallEvent> TakeUpTo(uint64_t time_ns, std::span<const CallEvent>& events);
 
-  void ReadBlock(const CallTrack::Block& place);
-
-  // Its events are valid until the next call, on any walk of this thread.
   Piece NextPiece();
+
+  // They stand in for those that follow the mark.
+  std::vector<CallEvent> EntriesAtJoin();
 
   // Pairs and removes what is before the range. Returns whether anything is left.
   bool SkipToRange(Piece& piece);
 
-  Reader& reader_;
-  const CallTrack& track_;
+  const CallSelection& selection_;
   TimeRange range_;
+  TrackCursor cursor_;
   CallPairer pairer_;
   std::optional<CallSelector> selector_;
-  std::unique_ptr<CallBlockDecoder> block_;
-  std::future<std::unique_ptr<CallBlockDecoder>> block_ahead_;
-  bool reads_ahead_ = false;
-  size_t next_block_ = 0;
+  std::optional<JoinScout> scout_;
+  size_t entries_to_skip_ = 0;
   uint64_t now_ns_ = 0;
   bool in_range_ = false;
   bool done_ = false;

@@ -19,12 +19,13 @@ Result<int> RunInfo(const Words& words) {
   if (!operands) return 0;
 
   WEFT_TRY(input.Open(*operands));
-  std::vector<uint64_t> counts(input.catalog().kinds.size());
-  input.Read(true, [&](const Event& event) {
-    ++counts[Index(event.kind)];
-    return true;
-  });
-  counts[Index(FindCallKind(input.catalog()))] +=
+  EventCounts counts{.by_kind = std::vector<uint64_t>(input.catalog().kinds.size())};
+  const auto count = [&](const ListedEvent& listed) {
+    ++counts.by_kind[Index(listed.event.kind)];
+    if (!input.IsMarker(listed.event.kind)) counts.pauses.Add(input.catalog(), listed.event);
+  };
+  input.Read(true, Input::Calls::kLeftOut, {.event = count});
+  counts.by_kind[Index(FindCallKind(input.catalog()))] +=
       input.SumCalls(true, [](CallSums& sums) { return sums.CountAll(); });
   Printer& out = presentation.Begin();
   (presentation.json() ? WriteInfoJson : PrintInfo)(out, input.reader(), counts);

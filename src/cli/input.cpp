@@ -37,13 +37,14 @@ Status Input::Open(const Words& operands) {
   if (path_.empty()) path_ = operands.empty() ? std::string(kDefaultRecording) : operands.front();
   WEFT_ASSIGN(reader_, OpenRecording(path_));
   WEFT_ASSIGN(event_, FindSampledEvent(catalog(), event_name_));
-  WEFT_ASSIGN(filter_, EventFilter::Create(filters_, catalog()));
-  reader_->Restrict(filters_.time);
+  if (has_only_markers() && !filters_.functions.empty()) WEFT_TRY(RequireCalls("--function"));
+  WEFT_ASSIGN(filter_, EventFilter::Create(filters_, catalog(),
+                                           event_name_.empty() ? KindId{} : event_, has_calls()));
   if (has_calls()) {
     WEFT_ASSIGN(calls_, CallSelection::Create(filters_, *reader_));
-  } else if (event_ == KindId{} && !filters_.cpus.empty() && WereCallsTraced(*reader_)) {
-    return Failure(
-        "calls are recorded without their CPU; leave out --cpu, or record with --sample");
+  } else if (event_ == KindId{} && !filters_.cpus.empty()) {
+    return Failure("{} are recorded without their CPU; leave out --cpu, or record with --sample",
+                   WereCallsTraced(*reader_) ? "calls" : "markers");
   }
   if (filters_.depth) return RequireCalls("--depth");
   return filters_.min_time_ns > 0 ? RequireCalls("--min-time") : Ok();
@@ -51,6 +52,15 @@ Status Input::Open(const Words& operands) {
 
 bool Input::has_calls() const {
   return WereCallsTraced(*reader_) && event_name_.empty() && filters_.cpus.empty();
+}
+
+bool Input::has_markers() const {
+  return HasKindOfType(catalog(), kMarkerType) && event_name_.empty() && filters_.cpus.empty() &&
+         !filters_.no_markers;
+}
+
+bool Input::has_only_markers() const {
+  return HasKindOfType(catalog(), kMarkerType) && event_ == KindId{} && !WereCallsTraced(*reader_);
 }
 
 Status Input::RequireCalls(std::string_view user) const {
@@ -62,28 +72,35 @@ Status Input::RequireCalls(std::string_view user) const {
                  path_);
 }
 
-void Input::Read(bool show_progress, const std::function<bool(const Event&)>& visit) {
+void Input::Read(bool show_progress, Calls calls, EventVisitor visitor) {
   StatusLine line(StatusLine::Place::kAtCursor, kProgressDelayNs);
-  uint64_t count = 0;
-  while (const Event* event = reader_->Next()) {
-    if (show_progress && ++count % 4096 == 0) line.ShowProgress("reading", reader_->FractionRead());
-    const bool wanted = (event_name_.empty() || event->kind == event_) && filter_.Accepts(*event);
-    if (wanted && !visit(*event)) return;
-  }
+  visitor.go_on = [&, go_on = visitor.go_on](double fraction) {
+    if (show_progress) line.ShowProgress("reading", fraction);
+    return !go_on || go_on(fraction);
+  };
+  const bool merges = calls == Calls::kMerged && has_calls();
+  const auto reopen = [&] { return OpenRecording(path_).value_or(nullptr); };
+  merge_gap_ = WalkEvents(*reader_, reopen, filter_, merges ? &calls_ : nullptr, visitor);
 }
 
 Profile Input::ReadProfile() {
   Profile profile;
-  Read(true, [&](const Event& event) {
-    if (event.kind == event_) profile.Add(event);
-    return true;
-  });
+  const auto add = [&](const ListedEvent& listed) {
+    if (listed.event.kind == event_) profile.Add(listed.event);
+  };
+  Read(true, Calls::kLeftOut, {.event = add});
   return profile;
 }
 
-void Input::PrintGapsToStderr(const Gap& another) const {
+void Input::PrintMergeGapToStderr() const {
+  if (merge_gap_.count == 0) return;
+  Printer err(STDERR_FILENO);
+  PrintGapsAndFilters(err, {merge_gap_}, {}, GapDetail::kAll);
+}
+
+void Input::PrintGapsToStderr() const {
   GapList gaps = reader_->info().gaps;
-  gaps.Add(another);
+  gaps.Add(merge_gap_);
   Printer err(STDERR_FILENO);
   PrintGapsAndFilters(err, gaps.gaps(), RecordingFilters(reader_->info()),
                       GapDetail::kLargestOfEachKind);

@@ -7,6 +7,7 @@
 
 #include "analysis/call_report.h"
 #include "analysis/event_filter.h"
+#include "analysis/event_walk.h"
 #include "analysis/profile.h"
 #include "base/clock.h"
 #include "base/options.h"
@@ -39,14 +40,20 @@ class Input {
   // The sampled event that -e names, or else the first.
   KindId event() const { return event_; }
 
-  // Visits the events that pass the filters, until `visit` returns false.
-  void Read(bool show_progress, const std::function<bool(const Event&)>& visit);
+  // Visits what passes the filters. It can be done only once.
+  enum class Calls : uint8_t { kLeftOut, kMerged };
+  void Read(bool show_progress, Calls calls, EventVisitor visitor);
 
   Profile ReadProfile();
 
   // Whether calls were traced. Naming a sampled event, or a CPU, leaves them out.
   bool has_calls() const;
   const CallSelection& calls() const { return calls_; }
+
+  // Whether markers were recorded, and are not left out.
+  bool has_markers() const;
+  bool has_only_markers() const;
+  bool IsMarker(KindId kind) const { return filter_.IsMarker(kind); }
 
   // `user` is the command or option that needs them.
   Status RequireCalls(std::string_view user) const;
@@ -62,7 +69,9 @@ class Input {
   }
 
   // For output that has no place for them.
-  void PrintGapsToStderr(const Gap& another = {}) const;
+  void PrintGapsToStderr() const;
+  // Only what merging the calls had to cut, which is not among the recording's own gaps.
+  void PrintMergeGapToStderr() const;
 
  private:
   static constexpr uint64_t kProgressDelayNs = 300 * kMillisecond;
@@ -75,6 +84,7 @@ class Input {
   EventFilter filter_;
   CallSelection calls_;
   KindId event_{};
+  Gap merge_gap_;
 };
 
 }  // namespace weft

@@ -1,27 +1,41 @@
-#include "analysis/call_timeline.h"
+#include "analysis/thread_listing.h"
 #include "cli/input.h"
 #include "cli/presentation.h"
 #include "output/replay_text.h"
+#include "output/script_output.h"
 #include "output/step_writer.h"
 
 namespace weft {
 namespace {
 
-constexpr Usage kReplayUsage = {
-    .synopsis = "replay [-i FILE] [OPTION...]",
-    .description = "Lists each thread's traced calls, nested, with their durations.",
-    .most_operands = 1};
+constexpr Usage kReplayUsage = {.synopsis = "replay [-i FILE] [OPTION...]",
+                                .description =
+                                    "Lists each thread's traced calls, nested, with their "
+                                    "durations, and its markers among them.",
+                                .most_operands = 1};
 
-template <typename Writer>
-void ReplayThreads(const Input& input, const Printer& out, Writer& writer) {
-  for (const CallTrack* track : input.calls().tracks) {
-    CallTimeline timeline(input.reader(), *track, input.calls());
-    while (!timeline.done() && !out.closed()) {
-      if (const std::optional<CallStep> step = timeline.Advance()) {
-        writer.Write({track->task, timeline.depth(), *step});
-      }
-    }
-  }
+Result<int> ReplayAsJson(const Input& input, ThreadListing& listing, Printer& out) {
+  StepWriter steps(out, input.catalog(), true);
+  EventWriter events(out, input.catalog(), true, true);
+  listing.List({.step = [&](const ThreadStep& at) { steps.Write(at); },
+                .event = [&](TaskId, const ListedEvent& listed) { events.Write(listed); },
+                .go_on = [&] { return !out.closed(); }});
+  WEFT_TRY(out.Finish());
+  WEFT_TRY(listing.status());
+  if (!out.closed()) input.PrintGapsToStderr();
+  return 0;
+}
+
+Result<int> ReplayAsText(const Input& input, ThreadListing& listing, Printer& out) {
+  ReplayPrinter printer(out, input.catalog());
+  listing.List(
+      {.step = [&](const ThreadStep& at) { printer.Write(at); },
+       .event = [&](TaskId thread, const ListedEvent& listed) { printer.Write(thread, listed); },
+       .go_on = [&] { return !out.closed(); }});
+  printer.Finish(input.reader().info(), input.filters().Describe());
+  WEFT_TRY(out.Finish());
+  WEFT_TRY(listing.status());
+  return 0;
 }
 
 }  // namespace
@@ -37,19 +51,17 @@ Result<int> RunReplay(const Words& words) {
   if (!operands) return 0;
 
   WEFT_TRY(input.Open(*operands));
-  WEFT_TRY(input.RequireCalls("weft replay"));
-  Printer& out = presentation.Begin();
-  if (presentation.json()) {
-    StepWriter writer(out, input.catalog(), true);
-    ReplayThreads(input, out, writer);
-    WEFT_TRY(out.Finish());
-    if (!out.closed()) input.PrintGapsToStderr();
-    return 0;
+  if (input.event() != KindId{} && !input.has_markers()) {
+    WEFT_TRY(input.RequireCalls("weft replay"));
   }
-  ReplayPrinter printer(out, input.catalog());
-  ReplayThreads(input, out, printer);
-  printer.Finish(input.reader().info(), input.filters().Describe());
-  return presentation.End();
+  using Interruptions = ThreadListing::Interruptions;
+  ThreadListing listing(input.reader(), input.calls(),
+                        presentation.json() ? Interruptions::kLast : Interruptions::kInEachThread);
+  input.Read(true, Input::Calls::kLeftOut,
+             {.event = [&](const ListedEvent& listed) { listing.Add(listed); },
+              .go_on = [&](double) { return listing.status().ok(); }});
+  WEFT_TRY(listing.status());
+  return (presentation.json() ? ReplayAsJson : ReplayAsText)(input, listing, presentation.Begin());
 }
 
 }  // namespace weft

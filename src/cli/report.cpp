@@ -15,7 +15,8 @@ constexpr Usage kReportUsage = {
     .description =
         "Shows where the time went. Self is the share spent in a function itself, and "
         "Total adds its callees.\nTraced calls also have a count, and the median, 99th percentile "
-        "and longest of their durations.",
+        "and longest of their durations.\nMarkers are counted by name, with the durations of spans "
+        "and the range of counters.",
     .most_operands = 1};
 
 Result<double> ParsePercent(std::string_view text) {
@@ -38,13 +39,64 @@ Status ParseReportKey(std::string_view key, ReportRequest& request) {
 
 // Nothing if the recording has no calls, or the view is only for samples.
 Result<std::optional<CallReport>> ReportCalls(Input& input, const ReportRequest& request) {
-  if (request.order > Column::kTotal) WEFT_TRY(input.RequireCalls("that order"));
+  if (request.order > Column::kTotal && !input.has_markers())
+    WEFT_TRY(input.RequireCalls("that order"));
   if (!input.has_calls()) return std::nullopt;
   if (request.grouping != Grouping::kCpu) {
     return input.SumCalls(true, [&](CallSums& sums) { return sums.MakeReport(request); });
   }
   if (input.event() != KindId{}) return std::nullopt;
   return Failure("calls are recorded without their CPU; use --by thread, or record with --sample");
+}
+
+// Markers have no stacks, places or CPUs to be grouped by.
+Status CheckViewOfMarkers(const Input& input, const ReportRequest& request) {
+  if (!input.has_only_markers()) return Ok();
+  const bool by_name_or_task = request.grouping == Grouping::kFunction ||
+                               request.grouping == Grouping::kThread ||
+                               request.grouping == Grouping::kProcess;
+  if (by_name_or_task && !request.tree && !request.callers) return Ok();
+  return Failure(
+      "that view needs samples or calls, and {} has only markers; use --by thread or --by process, "
+      "or record with --sample or --calls too",
+      input.path());
+}
+
+struct EventSums {
+  Profile profile;
+  MarkerReport markers;
+  PauseSums pauses;
+};
+
+EventSums SumEvents(Input& input, const ReportRequest& request) {
+  const Catalog& catalog = input.catalog();
+  EventSums sums;
+  MarkerSums by_name(catalog, Grouping::kFunction);
+  std::optional<MarkerSums> by_task;
+  if (request.grouping == Grouping::kThread || request.grouping == Grouping::kProcess) {
+    by_task.emplace(catalog, request.grouping);
+  }
+  const auto add_event = [&](const ListedEvent& listed) {
+    if (input.IsMarker(listed.event.kind)) {
+      by_name.Add(listed);
+      if (by_task) by_task->Add(listed);
+    } else if (listed.event.kind == input.event()) {
+      sums.profile.Add(listed.event);
+    } else {
+      sums.pauses.Add(catalog, listed.event);
+    }
+  };
+  const auto add_span = [&](KindId end, const Span& span) {
+    by_name.AddSpan(end, span);
+    if (by_task) by_task->AddSpan(end, span);
+  };
+  // Only the calls can show which markers are within a function.
+  const bool needs_calls = input.has_markers() && !input.filters().functions.empty();
+  input.Read(true, needs_calls ? Input::Calls::kMerged : Input::Calls::kLeftOut,
+             {.event = add_event, .span = add_span});
+  sums.markers.by_name = by_name.Rows(request.order);
+  if (by_task) sums.markers.by_task = by_task->Rows(request.order);
+  return sums;
 }
 
 }  // namespace
@@ -83,10 +135,19 @@ Result<int> RunReport(const Words& words) {
 
   WEFT_TRY(input.Open(*operands));
   request.with_inlined = input.with_inlined();
-  WEFT_ASSIGN(const Report report, MakeReport(request, input.catalog(), input.ReadProfile()));
+  WEFT_TRY(CheckViewOfMarkers(input, request));
+  const EventSums sums = SumEvents(input, request);
+  WEFT_ASSIGN(const Report report, MakeReport(request, input.catalog(), sums.profile));
   WEFT_ASSIGN(const std::optional<CallReport> calls, ReportCalls(input, request));
-  const ReportContext context{input.reader(), input.event(), input.filters().Describe(),
-                              limit,          min_percent,   calls ? &*calls : nullptr};
+  const ReportContext context{input.reader(),
+                              input.event(),
+                              input.filters().Describe(),
+                              limit,
+                              min_percent,
+                              calls ? &*calls : nullptr,
+                              input.has_markers() ? &sums.markers : nullptr,
+                              sums.pauses};
+  input.PrintMergeGapToStderr();
   Printer& out = presentation.Begin();
   (presentation.json() ? WriteReportJson : PrintReport)(out, report, context);
   return presentation.End();

@@ -10,7 +10,9 @@ namespace weft {
 Result<int> RunScript(const Words& words) {
   constexpr Usage kUsage = {
       .synopsis = "script [-i FILE] [OPTION...]",
-      .description = "Lists samples with their stacks, and entries and exits, in time order.",
+      .description =
+          "Lists all events in time order: samples with their stacks, entries and exits, markers "
+          "with\ntheir values, pauses and control changes.",
       .most_operands = 1};
   Input input;
   Presentation presentation;
@@ -26,22 +28,15 @@ Result<int> RunScript(const Words& words) {
   Printer& out = presentation.Begin();
   // Only a file is sure not to end up on the terminal, where progress would mix with it.
   const bool to_file = lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0 && !out.width();
-  MergedCalls calls(input.reader(), input.calls());
   StepWriter steps(out, input.catalog(), presentation.json());
-  const auto write_calls_up_to = [&](uint64_t time_ns) {
-    while (const auto step = out.closed() ? std::nullopt : calls.NextUpTo(time_ns))
-      steps.Write(*step);
-  };
-  input.Read(to_file, [&](const Event& event) {
-    write_calls_up_to(event.time_ns);
-    (presentation.json() ? WriteEventJson : PrintEvent)(out, input.catalog(), event,
-                                                        input.with_inlined());
-    return !out.closed();
-  });
-  write_calls_up_to(UINT64_MAX);
+  EventWriter events(out, input.catalog(), presentation.json(), input.with_inlined());
+  input.Read(to_file, Input::Calls::kMerged,
+             {.event = [&](const ListedEvent& listed) { events.Write(listed); },
+              .step = [&](const ThreadStep& at) { steps.Write(at); },
+              .go_on = [&](double) { return !out.closed(); }});
   const bool was_read_to_end = !out.closed();
   WEFT_TRY(out.Finish());
-  if (was_read_to_end) input.PrintGapsToStderr(calls.gap());
+  if (was_read_to_end) input.PrintGapsToStderr();
   return 0;
 }
 

@@ -29,10 +29,12 @@ void PrintCallRows(Printer& out, const CallReport& report, const ReportContext& 
     if (stats.calls == stats.untimed_calls && stats.total_ns == 0) {
       return fmt::format("{0} {1:>8} {1:>8} {1:>8} {1:>8} {1:>8}", calls, "-");
     }
-    return fmt::format(
-        "{} {} {} {:>8} {:>8} {:>8}", calls, TimeCell(out, stats.self_ns, report.traced_ns),
-        TimeCell(out, stats.total_ns, report.traced_ns), FormatDuration(stats.p50_ns),
-        FormatDuration(stats.p99_ns), FormatDuration(stats.max_ns));
+    const bool none_timed = stats.calls == stats.untimed_calls && stats.max_ns == 0;
+    const auto duration = [&](uint64_t ns) { return none_timed ? "-" : FormatDuration(ns); };
+    return fmt::format("{} {} {} {:>8} {:>8} {:>8}", calls,
+                       TimeCell(out, stats.self_ns, report.traced_ns),
+                       TimeCell(out, stats.total_ns, report.traced_ns), duration(stats.p50_ns),
+                       duration(stats.p99_ns), duration(stats.max_ns));
   };
   const std::string titles = fmt::format("{:>{}} {:>8} {:>8} {:>8} {:>8} {:>8}", "Calls", width,
                                          "Self", "Total", "p50", "p99", "Max");
@@ -94,6 +96,11 @@ void PrintCallsHeading(Printer& out, const CallReport& report, const ReportConte
       out, Style::kPlain,
       fmt::format("{} of {}: {} of elapsed time, summed over threads", Plural(report.calls, "call"),
                   Plural(report.functions.size(), "function"), FormatDuration(report.traced_ns)));
+  if (report.earlier_calls > 0) {
+    PrintLine(out, Style::kPlain,
+              fmt::format("{} already open when tracing began: not counted, and timed from then",
+                          Plural(report.earlier_calls, "call")));
+  }
   if (const std::optional<double> cost_ns = TracerCostNs(context.reader.catalog())) {
     const auto all_ns = static_cast<uint64_t>(*cost_ns * static_cast<double>(report.calls));
     PrintLine(out, Style::kPlain,

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <ctime>
+#include <map>
 #include <set>
 
 #include "base/clock.h"
@@ -9,6 +10,7 @@
 #include "base/units.h"
 #include "output/gaps.h"
 #include "output/json_writer.h"
+#include "output/marker_report.h"
 
 namespace weft {
 namespace {
@@ -39,7 +41,30 @@ std::string DescribeCount(const EventKind& kind, uint64_t count) {
     return kind.attributes.contains(key) ? before + kind.attributes.at(key) : "";
   };
   if (kind.type == kEnterType) return Plural(count, "call") + attribute("clock", "; clock: ");
+  if (kind.type == kPauseType) return fmt::format("{} to {}", Plural(count, "pause"), kind.name);
+  if (kind.type == kControlType)
+    return fmt::format("{} of weft ctl {}", Plural(count, "use"), kind.name);
+  if (kind.type == kMarkerType) {
+    return fmt::format("{} of {} ({})", Plural(count, "hit"), kind.name,
+                       kMarkerRoleNames[static_cast<size_t>(RoleOf(kind))]);
+  }
   return fmt::format("{} of {}{}", Plural(count, kind.type), kind.name, attribute("rate", " at "));
+}
+
+// Kinds that would read the same, as they differ only in their fields, share a line.
+std::vector<std::string> DescribeCounts(const Catalog& catalog, const EventCounts& counts) {
+  std::vector<std::pair<const EventKind*, uint64_t>> sums;
+  std::map<std::string, size_t> places;
+  for (uint32_t id = 1; id < catalog.kinds.size(); ++id) {
+    const EventKind& kind = catalog.kinds[KindId{id}];
+    const auto [place, added] = places.try_emplace(DescribeCount(kind, 0), sums.size());
+    if (added) sums.emplace_back(&kind, 0);
+    sums[place->second].second += counts.by_kind[id];
+  }
+  std::vector<std::string> lines;
+  lines.reserve(sums.size());
+  for (const auto& [kind, count] : sums) lines.push_back(DescribeCount(*kind, count));
+  return lines;
 }
 
 // A thread has a task for each source, and for each program that it runs.
@@ -67,18 +92,16 @@ void WriteRun(JsonWriter& json, const Run& run) {
   json.EndObject();
 }
 
-void WriteEvents(JsonWriter& json, const Catalog& catalog, const std::vector<uint64_t>& counts) {
-  uint64_t samples = 0;
-  uint64_t calls = 0;
+void WriteEvents(JsonWriter& json, const Catalog& catalog, const EventCounts& counts) {
+  std::map<std::string_view, uint64_t> by_type;
   json.Key("events").BeginArray();
   for (uint32_t id = 1; id < catalog.kinds.size(); ++id) {
     const EventKind& kind = catalog.kinds[KindId{id}];
-    if (kind.type == kSampleType) samples += counts[id];
-    if (kind.type == kEnterType) calls += counts[id];
+    by_type[kind.type] += counts.by_kind[id];
     json.BeginObject();
     json.Key("type").String(kind.type);
     json.Key("name").String(kind.name);
-    json.Key("count").Number(counts[id]);
+    json.Key("count").Number(counts.by_kind[id]);
     json.Key("attributes").BeginObject();
     for (const auto& [key, value] : kind.attributes) json.Key(key).String(value);
     json.EndObject();
@@ -86,14 +109,17 @@ void WriteEvents(JsonWriter& json, const Catalog& catalog, const std::vector<uin
   }
   json.EndArray();
   json.Key("counts").BeginObject();
-  json.Key("samples").Number(samples);
-  json.Key("calls").Number(calls);
+  json.Key("samples").Number(by_type[kSampleType]);
+  json.Key("calls").Number(by_type[kEnterType]);
+  json.Key("markers").Number(by_type[kMarkerType]);
+  json.Key("pauses").Number(counts.pauses.count);
   json.EndObject();
+  WritePauses(json, counts.pauses);
 }
 
 }  // namespace
 
-void PrintInfo(Printer& out, const Reader& reader, const std::vector<uint64_t>& counts) {
+void PrintInfo(Printer& out, const Reader& reader, const EventCounts& counts) {
   const RecordingInfo& info = reader.info();
   const Catalog& catalog = reader.catalog();
   const auto line = [&](std::string_view title, std::string_view text) {
@@ -109,10 +135,10 @@ void PrintInfo(Printer& out, const Reader& reader, const std::vector<uint64_t>& 
                          run.weft_version));
     line("", "weft record " + ShellWords(run.arguments));
   }
-  for (uint32_t id = 1; id < catalog.kinds.size(); ++id) {
-    const EventKind& kind = catalog.kinds[KindId{id}];
-    line(id == 1 ? "Events" : "", DescribeCount(kind, counts[id]));
-  }
+  std::string_view title = "Events";
+  for (const std::string& text : DescribeCounts(catalog, counts))
+    line(std::exchange(title, ""), text);
+  if (counts.pauses.count > 0) line("Pauses", DescribePauses(counts.pauses));
   line("Threads", FormatCount(CountThreads(catalog)));
   for (uint32_t id = 1; id < catalog.processes.size(); ++id) {
     const Process& process = catalog.processes[ProcessId{id}];
@@ -121,7 +147,7 @@ void PrintInfo(Printer& out, const Reader& reader, const std::vector<uint64_t>& 
                      process.argv.empty() ? process.name + " (arguments unknown)"
                                           : ShellWords(process.argv)));
   }
-  std::string_view title = "Modules";
+  title = "Modules";
   for (const Module* module : SeenModules(catalog)) {
     line(std::exchange(title, ""),
          module->path + (module->build_id.empty() ? "" : "  " + Hex(module->build_id)));
@@ -130,7 +156,7 @@ void PrintInfo(Printer& out, const Reader& reader, const std::vector<uint64_t>& 
   PrintGapsAndFilters(out, info.gaps.gaps(), RecordingFilters(info), GapDetail::kAll);
 }
 
-void WriteInfoJson(Printer& out, const Reader& reader, const std::vector<uint64_t>& counts) {
+void WriteInfoJson(Printer& out, const Reader& reader, const EventCounts& counts) {
   const RecordingInfo& info = reader.info();
   const Catalog& catalog = reader.catalog();
   JsonWriter json(out);

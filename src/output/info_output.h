@@ -3,13 +3,19 @@
 #include <cstdint>
 #include <vector>
 
+#include "analysis/marker_sums.h"
 #include "format/reader.h"
 #include "output/printer.h"
 
 namespace weft {
 
-// `counts` are of events, by KindId. The reader has been read to its end.
-void PrintInfo(Printer& out, const Reader& reader, const std::vector<uint64_t>& counts);
-void WriteInfoJson(Printer& out, const Reader& reader, const std::vector<uint64_t>& counts);
+struct EventCounts {
+  std::vector<uint64_t> by_kind;
+  PauseSums pauses;
+};
+
+// The reader has been read to its end.
+void PrintInfo(Printer& out, const Reader& reader, const EventCounts& counts);
+void WriteInfoJson(Printer& out, const Reader& reader, const EventCounts& counts);
 
 }  // namespace weft

@@ -1,5 +1,8 @@
 #include "output/json_writer.h"
 
+#include <fmt/compile.h>
+
+#include <algorithm>
 #include <cmath>
 
 #include "base/text.h"
@@ -9,7 +12,69 @@ namespace {
 
 constexpr int64_t kLargestExactInteger = int64_t{1} << 53;
 
+bool IsPlainInJson(char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; }
+
+void AppendJsonString(std::string_view text, std::string& out) {
+  out += '"';
+  while (true) {
+    const size_t plain = std::ranges::find_if_not(text, IsPlainInJson) - text.begin();
+    out += text.substr(0, plain);
+    text.remove_prefix(plain);
+    if (text.empty()) break;
+    const std::string_view before = text;
+    const std::optional<char32_t> code_point = TakeCodePoint(text);
+    if (code_point && !IsControl(*code_point)) {
+      if (*code_point < 0x80) out += '\\';
+      out += before.substr(0, before.size() - text.size());
+    } else {
+      out += fmt::format("\\u{:04x}", static_cast<uint32_t>(code_point.value_or(0xfffd)));
+    }
+  }
+  out += '"';
+}
+
+void AppendJsonInteger(std::integral auto number, std::string& out) {
+  const bool exact = std::cmp_greater_equal(number, -kLargestExactInteger) &&
+                     std::cmp_less_equal(number, kLargestExactInteger);
+  const fmt::format_int digits(number);
+  if (!exact) out += '"';
+  out.append(digits.data(), digits.size());
+  if (!exact) out += '"';
+}
+
+void AppendJsonReal(double real, std::string& out) {
+  if (std::isnan(real)) return AppendJsonString("NaN", out);
+  if (std::isinf(real)) return AppendJsonString(real > 0 ? "Infinity" : "-Infinity", out);
+  fmt::format_to(std::back_inserter(out), FMT_COMPILE("{}"), real);
+}
+
 }  // namespace
+
+void AppendJsonValue(const Field& field, const Value& value, std::string& out) {
+  if (const auto* text = std::get_if<std::string_view>(&value)) return AppendJsonString(*text, out);
+  if (const auto* real = std::get_if<double>(&value)) return AppendJsonReal(*real, out);
+  if (const auto* number = std::get_if<int64_t>(&value)) return AppendJsonInteger(*number, out);
+  const auto* number = std::get_if<uint64_t>(&value);
+  if (number == nullptr) {
+    out += "null";
+  } else if (field.type == FieldType::kBool) {
+    out += *number != 0 ? "true" : "false";
+  } else if (field.type == FieldType::kPointer) {
+    fmt::format_to(std::back_inserter(out), FMT_COMPILE("\"{:#x}\""), *number);
+  } else {
+    AppendJsonInteger(*number, out);
+  }
+}
+
+std::string ValidUtf8(std::string_view text) {
+  std::string valid;
+  while (!text.empty()) {
+    const std::string_view before = text;
+    const bool sound = TakeCodePoint(text).has_value();
+    valid += sound ? before.substr(0, before.size() - text.size()) : kReplacementCharacter;
+  }
+  return valid;
+}
 
 void JsonWriter::Literal(std::string_view text) {
   if (std::exchange(after_value_, true)) out_.Write(",");
@@ -39,24 +104,9 @@ JsonWriter& JsonWriter::Key(std::string_view key) {
 }
 
 void JsonWriter::String(std::string_view text) {
-  quoted_.assign(1, '"');
-  while (!text.empty()) {
-    const char first = text.front();
-    if (first >= ' ' && first <= '~') {
-      if (first == '"' || first == '\\') quoted_ += '\\';
-      quoted_ += first;
-      text.remove_prefix(1);
-      continue;
-    }
-    const std::string_view before = text;
-    const std::optional<char32_t> code_point = TakeCodePoint(text);
-    if (code_point && !IsControl(*code_point)) {
-      quoted_ += before.substr(0, before.size() - text.size());
-    } else {
-      quoted_ += fmt::format("\\u{:04x}", static_cast<uint32_t>(code_point.value_or(0xfffd)));
-    }
-  }
-  Literal(quoted_ += '"');
+  quoted_.clear();
+  AppendJsonString(text, quoted_);
+  Literal(quoted_);
 }
 
 void JsonWriter::Strings(const std::vector<std::string>& texts) {
@@ -66,22 +116,9 @@ void JsonWriter::Strings(const std::vector<std::string>& texts) {
 }
 
 void JsonWriter::FieldValue(const Field& field, const Value& value) {
-  if (const auto* text = std::get_if<std::string_view>(&value)) return String(*text);
-  if (const auto* real = std::get_if<double>(&value)) {
-    if (std::isnan(*real)) return String("NaN");
-    if (std::isinf(*real)) return String(*real > 0 ? "Infinity" : "-Infinity");
-    return Literal(fmt::format("{}", *real));
-  }
-  if (const auto* number = std::get_if<int64_t>(&value)) {
-    const bool exact = *number >= -kLargestExactInteger && *number <= kLargestExactInteger;
-    return exact ? Number(*number) : String(std::to_string(*number));
-  }
-  const auto* number = std::get_if<uint64_t>(&value);
-  if (number == nullptr) return Null();
-  if (field.type == FieldType::kBool) return Bool(*number != 0);
-  if (field.type == FieldType::kPointer) return String(fmt::format("{:#x}", *number));
-  return *number <= uint64_t{kLargestExactInteger} ? Number(*number)
-                                                   : String(std::to_string(*number));
+  quoted_.clear();
+  AppendJsonValue(field, value, quoted_);
+  Literal(quoted_);
 }
 
 }  // namespace weft

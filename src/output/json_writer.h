@@ -10,6 +10,14 @@
 
 namespace weft {
 
+// What a JSON number cannot hold exactly becomes a string.
+void AppendJsonValue(const Field& field, const Value& value, std::string& out);
+
+inline constexpr std::string_view kReplacementCharacter = "\ufffd";
+
+// With that character for each stray byte, as in JSON.
+std::string ValidUtf8(std::string_view text);
+
 // Writes JSON as it goes. Any bytes give valid JSON, with no character in it that steers a
 // terminal.
 class JsonWriter {
@@ -32,7 +40,6 @@ class JsonWriter {
   void Null() { Literal("null"); }
   void Number(std::integral auto value) { Literal(fmt::format_int(value).c_str()); }
 
-  // What a JSON number cannot hold exactly becomes a string.
   void FieldValue(const Field& field, const Value& value);
 
  private:

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "analysis/marker_sums.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "output/fit.h"
@@ -28,9 +29,9 @@ constexpr auto kReplayMarks = std::to_array<ReplayMark>({
     {"never returned", "the thread or its process exited"},
     {"never returned: exec", "the process began another program"},
     {"killed", "left by a crash or a fatal signal"},
-    {"still running", "the recording ended first"},
+    {"still running", "it was open when tracing stopped"},
     {"continues", "it went on after --to; the duration ends there"},
-    {"began earlier", "the duration counts from here"},
+    {"began earlier", "before tracing did, or before --from; the duration counts from here"},
     {"resumed", "the thread switched back to its stack"},
     {"other stack", "a coroutine, or a signal handler on its own stack"},
     {"untimed", "its return cannot be seen"},
@@ -58,17 +59,30 @@ void AppendDuration(uint64_t ns, std::string& line) {
   fmt::format_to(out, FMT_COMPILE("{:4}.{:03} {}"), thousandths / 1000, thousandths % 1000, unit);
 }
 
+std::string_view ExplainEmptyReplay(const Catalog& catalog, bool filtered) {
+  if (FindCallKind(catalog) == KindId{} || HasKindOfType(catalog, kMarkerType)) {
+    return filtered ? "No calls or markers pass the filters.\n"
+                    : "There are no calls or markers. Unless a gap says why, record for longer.\n";
+  }
+  return filtered ? "No calls pass the filters.\n"
+                  : "There are no calls. Unless a gap says why, trace more with "
+                    "--calls=PATTERN@LIB.\n";
+}
+
 }  // namespace
 
 ReplayPrinter::ReplayPrinter(Printer& out, const Catalog& catalog)
-    : out_(out), catalog_(catalog), names_(catalog.frames.size()) {}
+    : out_(out), catalog_(catalog), kinds_(TextOfKinds(catalog)), names_(catalog.frames.size()) {}
 
 void ReplayPrinter::Write(const ThreadStep& at) {
   if (task_ != at.task) PrintThreadHeading(at.task);
   const CallStep& step = at.step;
-  const std::optional<ThreadStep> opened = std::exchange(opened_, std::nullopt);
-  if (step.closes()) return PrintCall(at.depth, opened ? &opened->step : nullptr, &step);
-  if (opened) PrintCall(opened->depth, &opened->step, nullptr);
+  open_calls_ = at.levels_after();
+  if (step.closes()) {
+    const std::optional<ThreadStep> opened = std::exchange(opened_, std::nullopt);
+    return PrintCall(at.depth, opened ? &opened->step : nullptr, &step);
+  }
+  PrintOpened();
   if (step.opens()) {
     opened_ = at;
   } else if (step.kind == StepKind::kUntimed) {
@@ -79,12 +93,52 @@ void ReplayPrinter::Write(const ThreadStep& at) {
   }
 }
 
+void ReplayPrinter::PrintOpened() {
+  if (opened_) PrintCall(opened_->depth, &opened_->step, nullptr);
+  opened_.reset();
+}
+
+void ReplayPrinter::Write(TaskId thread, const ListedEvent& listed) {
+  if (task_ != thread) PrintThreadHeading(thread);
+  PrintOpened();
+  const Event& event = listed.event;
+  const KindText& kind = kinds_[Index(event.kind)];
+  std::optional<uint64_t> duration_ns;
+  if (listed.span) duration_ns = listed.span->duration_ns;
+  if (kind.schema.type == kPauseType) duration_ns = PauseDurationNs(kind.schema, event);
+  StartLine(event.time_ns, duration_ns, open_calls_);
+  const bool is_plain = kind.role.empty() || kind.role == kMarkerRoleNames.front();
+  line_.append("[").append(is_plain ? kind.printable_type : kind.role).append("] ");
+  line_ += out_.Styled(Style::kBold, kind.printable_name);
+  kind.AppendFields(event, line_);
+  if (const std::string remark = RemarkOn(thread, listed); !remark.empty()) {
+    line_ += out_.Styled(Style::kWarning, remark);
+  }
+  out_.Write(line_ += '\n');
+}
+
+std::string ReplayPrinter::RemarkOn(TaskId thread, const ListedEvent& listed) const {
+  const Event& event = listed.event;
+  if (thread == TaskId{} && event.task != TaskId{}) {
+    return fmt::format("  [process {}]",
+                       catalog_.processes[catalog_.tasks[event.task].process].pid);
+  }
+  if (listed.span && listed.span->on_another_thread) {
+    return fmt::format("  [begun by thread {}]", catalog_.tasks[listed.span->begin_task].tid);
+  }
+  const bool is_end =
+      kinds_[Index(event.kind)].role == kMarkerRoleNames[static_cast<size_t>(MarkerRole::kEnd)];
+  return is_end && !listed.span ? "  [begin not recorded]" : "";
+}
+
 void ReplayPrinter::PrintThreadHeading(TaskId id) {
   if (std::exchange(task_, id)) out_.Write("\n");
   const Task& task = catalog_.tasks[id];
   const Process& process = catalog_.processes[task.process];
-  const std::string heading = fmt::format("Thread {} ({}) of process {} ({})", task.tid, task.name,
-                                          process.pid, process.name);
+  const std::string heading = id == TaskId{}
+                                  ? "Outside the threads' listings"
+                                  : fmt::format("Thread {} ({}) of process {} ({})", task.tid,
+                                                task.name, process.pid, process.name);
   out_.Print("{}\n{}\n", out_.Styled(Style::kBold, Printable(heading)),
              out_.Styled(Style::kBold, "    Time (s)    Duration  Function"));
 }
@@ -132,7 +186,8 @@ std::string ReplayPrinter::MarksOf(const CallStep* opening, const CallStep* clos
     add_if(opening->other_stack, kOtherStack);
     add_if(opening->kind == StepKind::kResume, kResumed);
     add_if(opening->kind == StepKind::kUntimed, kUntimed);
-    add_if(opening->began_earlier, kBeganEarlier);
+    add_if(opening->began_earlier || (opening->joined && opening->kind != StepKind::kResume),
+           kBeganEarlier);
   }
   if (closing != nullptr) {
     add_if(closing->ending != Ending::kReturned, static_cast<size_t>(closing->ending));
@@ -147,11 +202,7 @@ const std::string& ReplayPrinter::NameOf(uint32_t frame) {
 }
 
 void ReplayPrinter::Finish(const RecordingInfo& info, const std::vector<std::string>& filters) {
-  if (!task_) {
-    out_.Write(filters.empty() ? "There are no calls. Unless a gap says why, trace more with "
-                                 "--calls=PATTERN@LIB.\n"
-                               : "No calls pass the filters.\n");
-  }
+  if (!task_) out_.Write(ExplainEmptyReplay(catalog_, !filters.empty()));
   if (used_marks_ != 0 || !filters.empty()) out_.Write("\n");
   for (size_t i = 0; i < kReplayMarks.size(); ++i) {
     if ((used_marks_ >> i & 1) == 0) continue;

@@ -4,24 +4,29 @@
 #include <string>
 #include <vector>
 
-#include "analysis/merged_calls.h"
+#include "analysis/event_walk.h"
 #include "format/reader.h"
+#include "output/kind_text.h"
 #include "output/printer.h"
 
 namespace weft {
 
-// The nested listing of calls. It takes one thread after another.
+// The nested listing of calls and markers. It takes one thread after another.
 class ReplayPrinter {
  public:
   ReplayPrinter(Printer& out, const Catalog& catalog);
 
   void Write(const ThreadStep& at);
+  // A marker, a pause or a control change. Those of no thread come last, with a zero `thread`.
+  void Write(TaskId thread, const ListedEvent& listed);
 
   // Explains the marks that were used, and lists the gaps. `filters` are the command's own.
   void Finish(const RecordingInfo& info, const std::vector<std::string>& filters);
 
  private:
   void PrintThreadHeading(TaskId id);
+  void PrintOpened();
+  std::string RemarkOn(TaskId thread, const ListedEvent& listed) const;
 
   // One of the steps may be null.
   void PrintCall(size_t depth, const CallStep* opening, const CallStep* closing);
@@ -31,7 +36,9 @@ class ReplayPrinter {
 
   Printer& out_;
   const Catalog& catalog_;
+  std::vector<KindText> kinds_;
   std::optional<TaskId> task_;
+  size_t open_calls_ = 0;
   std::optional<ThreadStep> opened_;  // waits to see whether the call fits on one line
   std::vector<std::string> names_;    // by frame, once used
   uint32_t used_marks_ = 0;

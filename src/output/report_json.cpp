@@ -1,6 +1,7 @@
 #include "base/files.h"
 #include "output/gaps.h"
 #include "output/json_writer.h"
+#include "output/marker_report.h"
 #include "output/report_output.h"
 
 namespace weft {
@@ -26,6 +27,7 @@ void WriteCost(JsonWriter& json, std::string_view prefix, const Cost& cost) {
 void WriteCallStats(JsonWriter& json, const CallStats& stats) {
   json.Key("calls").Number(stats.calls);
   if (stats.untimed_calls > 0) json.Key("untimed_calls").Number(stats.untimed_calls);
+  if (stats.earlier_calls > 0) json.Key("earlier_calls").Number(stats.earlier_calls);
   json.Key("self_ns").Number(stats.self_ns);
   json.Key("total_ns").Number(stats.total_ns);
   json.Key("p50_ns").Number(stats.p50_ns);
@@ -119,6 +121,8 @@ void WriteReportJson(Printer& out, const Report& report, const ReportContext& co
               report.grouping, context);
   }
   if (report.view != Report::View::kTable) WriteTrees(json, report, context);
+  if (context.markers != nullptr) WriteMarkers(json, *context.markers);
+  if (context.pauses.count > 0) WritePauses(json, context.pauses);
   json.EndObject();
   json.EndLine();
 }

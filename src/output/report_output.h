@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/call_report.h"
+#include "analysis/marker_sums.h"
 #include "analysis/report.h"
 #include "format/reader.h"
 #include "output/printer.h"
@@ -18,9 +19,11 @@ struct ReportContext {
   std::vector<std::string> filters;  // the report's own
   std::optional<uint64_t> limit;     // of rows
   std::optional<double> min_percent;
-  const CallReport* calls = nullptr;  // if they were traced
+  const CallReport* calls = nullptr;      // if they were traced
+  const MarkerReport* markers = nullptr;  // if they were recorded
+  PauseSums pauses;
 
-  bool shows_samples() const { return event != KindId{} || calls == nullptr; }
+  bool shows_samples() const { return event != KindId{}; }
 };
 
 void PrintReport(Printer& out, const Report& report, const ReportContext& context);

@@ -5,6 +5,7 @@
 #include "output/call_report_text.h"
 #include "output/fit.h"
 #include "output/gaps.h"
+#include "output/marker_report.h"
 #include "output/report_output.h"
 #include "output/report_table.h"
 
@@ -23,12 +24,11 @@ class ReportPrinter {
     };
     const std::string rate = attribute("rate");
     const uint64_t weight = report_.total.weight;
-    PrintLine(
-        out_, Style::kPlain,
-        fmt::format("{} of {}{}: {}", Plural(report_.total.samples, "sample"),
-                    kind.name.empty() ? "nothing" : kind.name, rate.empty() ? "" : " at " + rate,
-                    attribute("unit") == "ns" ? FormatDuration(weight) + " of CPU time"
-                                              : Plural(weight, "event")));
+    PrintLine(out_, Style::kPlain,
+              fmt::format("{} of {}{}: {}", Plural(report_.total.samples, "sample"), kind.name,
+                          rate.empty() ? "" : " at " + rate,
+                          attribute("unit") == "ns" ? FormatDuration(weight) + " of CPU time"
+                                                    : Plural(weight, "event")));
     std::vector<std::string> others = SampledEventNames(context_.reader.catalog().kinds);
     std::erase(others, kind.name);
     if (!others.empty()) {
@@ -164,6 +164,8 @@ void PrintReport(Printer& out, const Report& report, const ReportContext& contex
   ReportPrinter samples(out, report, context);
   if (context.calls != nullptr) PrintCallsHeading(out, *context.calls, context);
   if (context.shows_samples()) samples.PrintHeading();
+  if (context.markers != nullptr) PrintMarkersHeading(out, *context.markers);
+  if (context.pauses.count > 0) PrintLine(out, Style::kPlain, DescribePauses(context.pauses));
   PrintCaveats(out, context);
   if (context.calls != nullptr) {
     out.Write("\n");
@@ -172,6 +174,14 @@ void PrintReport(Printer& out, const Report& report, const ReportContext& contex
   if (context.shows_samples()) {
     out.Write("\n");
     samples.PrintBody();
+  }
+  if (context.markers != nullptr) {
+    out.Write("\n");
+    PrintMarkersBody(out, *context.markers, context);
+  } else if (context.calls == nullptr && !context.shows_samples()) {
+    out.Write(context.filters.empty() ? "\nThere are no samples, calls or markers. Unless a gap "
+                                        "says why, record for longer.\n"
+                                      : "\nNothing passes the filters.\n");
   }
   PrintGapsAsFooter(out, info);
 }

@@ -1,85 +1,116 @@
 #include "output/script_output.h"
 
-#include "analysis/labels.h"
+#include <fmt/compile.h>
+
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "output/json_writer.h"
 
 namespace weft {
-namespace {
 
-// Innermost first.
-template <typename Visit>
-void ForEachActivation(const Catalog& catalog, StackId stack, bool with_inlined, Visit visit) {
-  for (; stack != kEmptyStack; stack = catalog.stacks[stack].caller) {
-    const FrameId frame = catalog.stacks[stack].frame;
-    for (const Activation& activation : ExpandFrame(catalog, frame, with_inlined)) {
-      visit(activation, catalog.frames[frame].offset);
-    }
+std::string PlaceOfActivation(const Activation& at, uint64_t offset) {
+  std::string place;
+  if (at.label.inlined) {
+    place = " (inlined)";
+  } else if (!at.label.module_path.empty()) {
+    place = fmt::format(" ({}+{:#x})", BaseName(at.label.module_path), offset);
   }
+  if (!at.file.empty()) place += fmt::format(" {}:{}", at.file, at.line);
+  return place;
 }
 
-}  // namespace
+EventWriter::EventWriter(Printer& out, const Catalog& catalog, bool json, bool with_inlined)
+    : out_(out),
+      catalog_(catalog),
+      as_json_(json),
+      with_inlined_(with_inlined),
+      kinds_(TextOfKinds(catalog)),
+      json_(out) {}
 
-void PrintEvent(Printer& out, const Catalog& catalog, const Event& event, bool with_inlined) {
-  const Task& task = catalog.tasks[event.task];
-  const EventKind& kind = catalog.kinds[event.kind];
-  out.Print("{}.{:09} {} {}/{}", event.time_ns / kSecond, event.time_ns % kSecond,
-            Printable(task.name), catalog.processes[task.process].pid, task.tid);
-  if (event.cpu != kUnknownCpu) out.Print(" [{:03}]", event.cpu);
-  out.Print(" {} {}", Printable(kind.type), out.Styled(Style::kBold, Printable(kind.name)));
-  for (size_t i = 0; i < kind.fields.size(); ++i) {
-    out.Print(" {}=", Printable(kind.fields[i].name));
-    JsonWriter(out).FieldValue(kind.fields[i], event.values[i]);
+void EventWriter::WriteText(const ListedEvent& listed) {
+  const Event& event = listed.event;
+  const Task& task = catalog_.tasks[event.task];
+  const KindText& kind = kinds_[Index(event.kind)];
+  line_.clear();
+  const auto out = std::back_inserter(line_);
+  fmt::format_to(out, FMT_COMPILE("{}.{:09} "), event.time_ns / kSecond, event.time_ns % kSecond);
+  if (kind.schema.type == kControlType) {
+    line_ += "[weft] -/-";
+  } else {
+    fmt::format_to(out, FMT_COMPILE("{} {}/{}"), Printable(task.name),
+                   catalog_.processes[task.process].pid, task.tid);
   }
-  out.Write("\n");
-  ForEachActivation(catalog, event.stack, with_inlined, [&](const Activation& at, uint64_t offset) {
-    std::string place;
-    if (at.label.inlined) {
-      place = " (inlined)";
-    } else if (!at.label.module_path.empty()) {
-      place = fmt::format(" ({}+{:#x})", BaseName(at.label.module_path), offset);
+  if (event.cpu != kUnknownCpu) fmt::format_to(out, " [{:03}]", event.cpu);
+  line_.append(" ").append(kind.printable_type).append(" ");
+  line_ += out_.Styled(Style::kBold, kind.printable_name);
+  if (!kind.role.empty()) {
+    line_.append(" (").append(kind.role);
+    if (listed.span) fmt::format_to(out, FMT_COMPILE(" duration_ns={}"), listed.span->duration_ns);
+    if (listed.span && listed.span->on_another_thread) {
+      fmt::format_to(out, " begin_tid={}", catalog_.tasks[listed.span->begin_task].tid);
     }
-    if (!at.file.empty()) place += fmt::format(" {}:{}", at.file, at.line);
-    out.Print("    {}{}\n", Printable(at.label.name), out.Styled(Style::kDim, Printable(place)));
+    line_ += ')';
+  }
+  kind.AppendFields(event, line_);
+  out_.Write(line_ += '\n');
+  if (event.stack != kEmptyStack) PrintStack(event.stack);
+}
+
+void EventWriter::PrintStack(StackId stack) {
+  ForEachActivation(catalog_, stack, with_inlined_, [&](const Activation& at, uint64_t offset) {
+    out_.Print("    {}{}\n", Printable(at.label.name),
+               out_.Styled(Style::kDim, Printable(PlaceOfActivation(at, offset))));
   });
-  if (event.stack != kEmptyStack) out.Write("\n");
+  out_.Write("\n");
 }
 
-void WriteEventJson(Printer& out, const Catalog& catalog, const Event& event, bool with_inlined) {
-  const Task& task = catalog.tasks[event.task];
-  const EventKind& kind = catalog.kinds[event.kind];
-  JsonWriter json(out);
-  json.BeginObject();
-  json.Key("type").String(kind.type);
-  json.Key("time_ns").Number(event.time_ns);
-  json.Key("pid").Number(catalog.processes[task.process].pid);
-  json.Key("tid").Number(task.tid);
-  json.Key("thread").String(task.name);
-  if (event.cpu != kUnknownCpu) json.Key("cpu").Number(event.cpu);
-  json.Key("name").String(kind.name);
-  json.Key("fields").BeginObject();
-  for (size_t i = 0; i < kind.fields.size(); ++i) {
-    json.Key(kind.fields[i].name).FieldValue(kind.fields[i], event.values[i]);
+void EventWriter::WriteJson(const ListedEvent& listed) {
+  const Event& event = listed.event;
+  const Task& task = catalog_.tasks[event.task];
+  const KindText& kind = kinds_[Index(event.kind)];
+  json_.BeginObject();
+  json_.Key("type").String(kind.schema.type);
+  json_.Key("time_ns").Number(event.time_ns);
+  if (kind.schema.type == kControlType) {
+    for (const std::string_view key : {"pid", "tid", "thread"}) json_.Key(key).Null();
+  } else {
+    json_.Key("pid").Number(catalog_.processes[task.process].pid);
+    json_.Key("tid").Number(task.tid);
+    json_.Key("thread").String(task.name);
   }
-  json.EndObject();
-  json.Key("stack").BeginArray();
-  ForEachActivation(catalog, event.stack, with_inlined, [&](const Activation& at, uint64_t offset) {
-    json.BeginObject();
-    json.Key("name").String(at.label.name);
-    json.Key("module").String(BaseName(at.label.module_path));
-    json.Key("offset").String(fmt::format("{:#x}", offset));
-    if (at.label.inlined) json.Key("inlined").Bool(true);
+  if (event.cpu != kUnknownCpu) json_.Key("cpu").Number(event.cpu);
+  json_.Key("name").String(kind.schema.name);
+  if (!kind.role.empty()) json_.Key("role").String(kind.role);
+  if (listed.depth) json_.Key("depth").Number(*listed.depth);
+  if (listed.span) json_.Key("duration_ns").Number(listed.span->duration_ns);
+  if (listed.span && listed.span->on_another_thread) {
+    json_.Key("begin_tid").Number(catalog_.tasks[listed.span->begin_task].tid);
+  }
+  json_.Key("fields").BeginObject();
+  for (size_t i = 0; i < kind.keys.size(); ++i) {
+    json_.Key(kind.keys[i]).FieldValue(kind.schema.fields[i], event.values[i]);
+  }
+  json_.EndObject();
+  if (event.stack != kEmptyStack || kind.schema.type == kSampleType) WriteStack(event.stack);
+  json_.EndObject();
+  json_.EndLine();
+}
+
+void EventWriter::WriteStack(StackId stack) {
+  json_.Key("stack").BeginArray();
+  ForEachActivation(catalog_, stack, with_inlined_, [&](const Activation& at, uint64_t offset) {
+    json_.BeginObject();
+    json_.Key("name").String(at.label.name);
+    json_.Key("module").String(BaseName(at.label.module_path));
+    json_.Key("offset").String(fmt::format("{:#x}", offset));
+    if (at.label.inlined) json_.Key("inlined").Bool(true);
     if (!at.file.empty()) {
-      json.Key("file").String(at.file);
-      json.Key("line").Number(at.line);
+      json_.Key("file").String(at.file);
+      json_.Key("line").Number(at.line);
     }
-    json.EndObject();
+    json_.EndObject();
   });
-  json.EndArray();
-  json.EndObject();
-  json.EndLine();
+  json_.EndArray();
 }
 
 }  // namespace weft

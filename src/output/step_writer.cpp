@@ -13,7 +13,10 @@ namespace {
 constexpr auto kEndingKeys = std::to_array<std::string_view>(
     {"return", "tail_call", "unwound", "suspended", "lost", "exited", "exec", "killed", "running"});
 
-// Empty for the steps that only frame a time range.
+}  // namespace
+
+std::string_view EndingKey(Ending ending) { return kEndingKeys[static_cast<size_t>(ending)]; }
+
 std::string_view TypeOfStep(const CallStep& step) {
   switch (step.kind) {
     case StepKind::kEnter: return step.began_earlier ? "" : kEnterType;
@@ -21,6 +24,7 @@ std::string_view TypeOfStep(const CallStep& step) {
     case StepKind::kResume: return "resume";
     case StepKind::kSuspend: return "suspend";
     case StepKind::kLoss: return "lost";
+    case StepKind::kUnentered:
     case StepKind::kAbandon: return "";
     case StepKind::kExit: break;
   }
@@ -31,8 +35,6 @@ std::string_view TypeOfStep(const CallStep& step) {
 std::string_view ModuleOfCall(const Catalog& catalog, uint32_t frame) {
   return BaseName(catalog.modules[catalog.frames[FrameId{frame}].module].path);
 }
-
-}  // namespace
 
 std::string_view CalledName(const Catalog& catalog, uint32_t frame) {
   const std::string_view name = catalog.strings[catalog.frames[FrameId{frame}].function.name];
@@ -55,10 +57,10 @@ void StepWriter::WriteText(const ThreadStep& at, std::string_view type) {
              out_.Styled(Style::kBold, Printable(CalledName(catalog_, step.function))),
              Printable(ModuleOfCall(catalog_, step.function)), at.depth);
   if (step.kind == StepKind::kExit) {
-    out_.Print(" duration_ns={} ending={}", step.duration_ns,
-               kEndingKeys[static_cast<size_t>(step.ending)]);
+    out_.Print(" duration_ns={} ending={}", step.duration_ns, EndingKey(step.ending));
   }
   if (step.kind == StepKind::kUntimed) out_.Write(" untimed");
+  if (step.joined) out_.Write(" began_earlier");
   out_.Write(step.other_stack ? " other_stack\n" : "\n");
 }
 
@@ -80,9 +82,10 @@ void StepWriter::WriteJson(const ThreadStep& at, std::string_view type) {
   }
   if (step.kind == StepKind::kExit) {
     json_.Key("duration_ns").Number(step.duration_ns);
-    json_.Key("ending").String(kEndingKeys[static_cast<size_t>(step.ending)]);
+    json_.Key("ending").String(EndingKey(step.ending));
   }
   if (step.kind == StepKind::kUntimed) json_.Key("untimed").Bool(true);
+  if (step.joined) json_.Key("began_earlier").Bool(true);
   if (step.other_stack) json_.Key("other_stack").Bool(true);
   json_.Key("fields").BeginObject();
   json_.EndObject();

@@ -27,6 +27,14 @@ class StepWriter {
   JsonWriter json_;
 };
 
+// Empty for the steps that only frame a time range.
+std::string_view TypeOfStep(const CallStep& step);
+
+// Of a kExit that has a type.
+std::string_view EndingKey(Ending ending);
+
+std::string_view ModuleOfCall(const Catalog& catalog, uint32_t frame);
+
 // The function that a call belongs to, whatever is inlined at its entry.
 std::string_view CalledName(const Catalog& catalog, uint32_t frame);
 

@@ -18,6 +18,7 @@ std::optional<CallEvent> EventFor(const CallStep& step) {
     case StepKind::kSuspend: return event(CallEdge::kReturn, kLeftHint);
     case StepKind::kAbandon:
     case StepKind::kLoss: return std::nullopt;
+    case StepKind::kUnentered:
     case StepKind::kExit: break;
   }
   switch (step.ending) {

@@ -5,20 +5,23 @@
 #include "pairing/call_pairer.h"
 
 namespace weft {
-namespace {
-
-// No frame is larger than a whole stack of the usual size.
-constexpr uint32_t kLargestFrame = 8 << 20;
-
-}  // namespace
 
 void CallPairer::Infer(const CallEvent& event) {
   now_ns_ = event.time_ns;
-  if (event.edge() == CallEdge::kEnter || event.edge() == CallEdge::kEnterUntimed) {
+  if (IsEntry(event)) {
     InferEntry(event);
   } else {
     InferExit(event);
   }
+}
+
+// Takes one entry of the list that follows a join. False once the list has ended.
+bool CallPairer::InferListed(const CallEvent& event) {
+  listing_ = event.time_ns == join_ns_ && IsEntry(event);
+  if (!listing_) return false;
+  numbered_at_join_ = last_number_ + 1;
+  Infer(event);
+  return true;
 }
 
 void CallPairer::InferEntry(const CallEvent& entry) {
@@ -115,6 +118,12 @@ void CallPairer::InferExit(const CallEvent& exit) {
     return Pop();
   }
   const uint32_t hint = exit.stack_pointer & (kLeftHint | kResumedHint);
+  if (hint == 0 && MayHaveBeenOpenAtJoin(exit)) {
+    const OpenCall call{*join_ns_, numbered_at_join_, function, exit.stack_pointer};
+    CallStep& step = inferred_.emplace_back(ExitStep(exit, call, last_number_));
+    step.kind = StepKind::kUnentered;
+    return;
+  }
   // The caller is running again, as when setjmp or vfork returns for the second time.
   if (hint == 0 && IsLibraryCall(function)) EndOverwritten(exit.stack_pointer);
   if (hint == kResumedHint) ReturnTo(function, exit.stack_pointer - hint);
@@ -123,6 +132,18 @@ void CallPairer::InferExit(const CallEvent& exit) {
   if (open != depth_at_.end() && calls_[open->second].function == function) {
     SuspendBelow(open->second - 1);
   }
+}
+
+// For an exit with no entry. The open calls are indexed.
+bool CallPairer::MayHaveBeenOpenAtJoin(const CallEvent& exit) const {
+  if (!join_ns_) return false;
+  // Any later, it cannot be told from the second return of setjmp.
+  if (IsLibraryCall(exit.function())) return last_number_ == numbered_at_join_;
+  if (depth_at_.empty()) return true;
+  const StackPlace place = PlaceOnStack(exit.stack_pointer, false);
+  const OpenCall& caller = calls_[NextPlaceAbove(depth_at_, place - 1)->second];
+  return caller.number <= numbered_at_join_ ||
+         caller.stack_pointer - exit.stack_pointer > kNearOnStack;
 }
 
 // Makes that call the innermost open one. False, with nothing changed, if there is no such call.

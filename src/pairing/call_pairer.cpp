@@ -33,10 +33,9 @@ void CallPairer::Push(const OpenCall& call, bool other_stack, CallStep step) {
   if (++depth_ == calls_.size()) calls_.resize(std::min(calls_.size() * 2, kMaxDepth + 1));
   calls_[depth_] = call;
   if (depth_ == 1) calls_[0].stack_pointer = call.stack_pointer + 1;
-  if (other_stack) {
-    stack_starts_.push_back(depth_);
-    IndexOpenCalls();  // so that its exit comes to Pop
-  }
+  if (other_stack) stack_starts_.push_back(depth_);
+  // So that its exit comes to Pop.
+  if (other_stack || call.number <= numbered_at_join_) IndexOpenCalls();
   step.other_stack = other_stack;
   inferred_.push_back(step);
 }
@@ -137,6 +136,8 @@ void CallPairer::Abandon(SuspendedCalls::Position position, bool overwritten) {
 }
 
 void CallPairer::ApplyMark(ThreadMark mark, uint64_t time_ns) {
+  listing_ = mark == ThreadMark::kJoined;
+  join_ns_ = listing_ ? std::optional(time_ns) : std::nullopt;
   switch (mark) {
     case ThreadMark::kEventsLost:
       // The open calls stay, as the outer ones will still return.
@@ -146,13 +147,14 @@ void CallPairer::ApplyMark(ThreadMark mark, uint64_t time_ns) {
     case ThreadMark::kExited: return EndAll(Ending::kExited, time_ns);
     case ThreadMark::kReplaced: return EndAll(Ending::kReplaced, time_ns);
     case ThreadMark::kKilled: return EndAll(Ending::kKilled, time_ns);
-    case ThreadMark::kLeftRunning: return EndAll(Ending::kRunning, time_ns);
+    case ThreadMark::kLeftRunning:
     case ThreadMark::kJoined: return EndAll(Ending::kRunning, time_ns);
   }
 }
 
 void CallPairer::EndAll(Ending ending, uint64_t time_ns) {
   now_ns_ = time_ns;
+  tail_target_ = {};
   while (!suspended_.empty()) Abandon(suspended_.Oldest(), false);
   for (; depth_ > 0; Pop()) {
     inferred_.push_back(calls_[depth_].Step(StepKind::kExit, time_ns, ending));

@@ -34,6 +34,9 @@ class CallPairer {
 
   template <typename Visit>
   void Add(std::span<const CallEvent> events, Visit&& visit) {
+    for (; listing_ && !events.empty() && InferListed(events.front()); events = events.subspan(1)) {
+      Deliver(visit);
+    }
     while (!(events = AddPlain(events, visit)).empty()) {
       Infer(events.front());
       Deliver(visit);
@@ -45,6 +48,7 @@ class CallPairer {
   void Mark(ThreadMark mark, uint64_t time_ns, Visit&& visit) {
     ApplyMark(mark, time_ns);
     Deliver(visit);
+    if (mark == ThreadMark::kJoined) numbered_at_join_ = last_number_;
   }
 
   // Ends every call.
@@ -119,7 +123,10 @@ class CallPairer {
 
   template <typename Visit>
   void Deliver(Visit& visit) {
-    for (const CallStep& step : inferred_) visit(step);
+    for (CallStep& step : inferred_) {
+      step.joined = step.call <= numbered_at_join_ && step.kind != StepKind::kLoss;
+      visit(step);
+    }
     inferred_.clear();
   }
 
@@ -147,6 +154,7 @@ class CallPairer {
 
   // Which calls an event shows to be running: call_inference.cpp.
   void Infer(const CallEvent& event);
+  bool InferListed(const CallEvent& event);
   void InferEntry(const CallEvent& entry);
   bool FindCaller(const OpenCall& call, bool untimed);
   std::optional<bool> EndOverwritten(uint32_t stack_pointer);
@@ -154,6 +162,7 @@ class CallPairer {
   bool HoldsAStack(size_t depth, uint32_t stack_pointer) const;
   bool IsOnAnotherStack(uint32_t stack_pointer) const;
   void InferExit(const CallEvent& exit);
+  bool MayHaveBeenOpenAtJoin(const CallEvent& exit) const;
   bool ReturnTo(uint32_t function, uint32_t stack_pointer);
 
   // Moving calls between open, suspended and ended: call_pairer.cpp.
@@ -186,6 +195,13 @@ class CallPairer {
   std::vector<size_t> stack_starts_;  // the depths at which another stack begins
   SuspendedCalls suspended_;
   uint64_t numbered_at_loss_ = 0;
+
+  // Calls up to this number were open at the last join. They are always indexed, so that all their
+  // steps go by way of Deliver.
+  uint64_t numbered_at_join_ = 0;
+  std::optional<uint64_t> join_ns_;  // while every event since has been seen
+  bool listing_ = false;             // entries of the calls that were open may follow
+
   uint64_t now_ns_ = 0;
   std::vector<CallStep> inferred_;
 };

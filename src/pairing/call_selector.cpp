@@ -15,10 +15,8 @@ void CallSelector::operator()(const CallStep& step) {
     if (suspended_.erase(step.call) > 0) selected_.push_back(step);
     return;
   }
-  if (step.kind == StepKind::kUntimed &&
-      (options_.min_time_ns > 0 || DepthOf(step) - 1 >= max_depth_)) {
-    return;
-  }
+  if (step.kind == StepKind::kUntimed && options_.min_time_ns > 0) return;
+  if (step.kind != StepKind::kLoss && DepthOf(step) - 1 >= max_depth_) return;
   PassOnLevels(levels_.size());
   selected_.push_back(step);
 }
@@ -66,7 +64,10 @@ void CallSelector::Open(const CallStep& step) {
     }
   }
   levels_.push_back(level);
-  if (options_.min_time_ns == 0) PassOnLevels(levels_.size());
+  // Nothing shows a call that began before the join to be short.
+  if (options_.min_time_ns == 0 || (step.joined && step.kind == StepKind::kEnter)) {
+    PassOnLevels(levels_.size());
+  }
 }
 
 void CallSelector::Close(const CallStep& step) {

@@ -26,6 +26,11 @@ class CallSelector {
   // Passes on the open calls that are long enough by now.
   void Advance(uint64_t time_ns);
 
+  // The time of the earliest step that it holds back.
+  uint64_t held_since_ns() const {
+    return passed_ < levels_.size() ? levels_[passed_].opening.time_ns : UINT64_MAX;
+  }
+
   // The caller empties it.
   std::vector<CallStep>& selected() { return selected_; }
 

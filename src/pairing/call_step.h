@@ -6,13 +6,14 @@
 namespace weft {
 
 enum class StepKind : uint8_t {
-  kEnter,    // opens a level
-  kResume,   // opens a level, for a call that was suspended
-  kExit,     // closes a level
-  kSuspend,  // closes a level that was left with no exit; a kResume or a kAbandon follows
-  kAbandon,  // a suspended call will not go on; it ended when it was suspended
-  kUntimed,  // a call that has no exit
-  kLoss,     // events are missing here
+  kEnter,      // opens a level
+  kResume,     // opens a level, for a call that was suspended
+  kExit,       // closes a level
+  kSuspend,    // closes a level that was left with no exit; a kResume or a kAbandon follows
+  kAbandon,    // a suspended call will not go on; it ended when it was suspended
+  kUntimed,    // a call that has no exit
+  kLoss,       // events are missing here
+  kUnentered,  // the exit of a call that was open at a join, but not listed; it closes nothing
 };
 
 enum class Ending : uint8_t {
@@ -24,13 +25,14 @@ enum class Ending : uint8_t {
   kExited,     // its thread or process ended
   kReplaced,   // by exec
   kKilled,
-  kRunning,  // when the recording ended
+  kRunning,  // when tracing stopped
   kClipped,  // at the end of the time range
 };
 
 struct CallStep {
   bool opens() const { return kind == StepKind::kEnter || kind == StepKind::kResume; }
   bool closes() const { return kind == StepKind::kExit || kind == StepKind::kSuspend; }
+  bool counts_as_call() const { return kind == StepKind::kEnter && !began_earlier && !joined; }
 
   uint64_t time_ns = 0;
   uint64_t duration_ns = 0;  // so far, without the time in which it was suspended
@@ -42,6 +44,7 @@ struct CallStep {
   bool other_stack = false;    // it is the outermost call on another stack than the level above
   bool tail_called = false;    // it came straight after a tail call from its place
   bool began_earlier = false;  // than the time range
+  bool joined = false;  // the call was open when weft joined the thread, and is timed from then
 };
 
 }  // namespace weft

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "format/call_event.h"
 #include "pairing/call_step.h"
 
 namespace weft {
@@ -9,6 +10,13 @@ namespace weft {
 // Frames nearer than this are taken to be on one stack: it is more than most frames, and less than
 // most stacks.
 inline constexpr uint32_t kNearOnStack = 12 << 10;
+
+// No frame is larger than a whole stack of the usual size.
+inline constexpr uint32_t kLargestFrame = 8 << 20;
+
+inline bool IsEntry(const CallEvent& event) {
+  return event.edge() == CallEdge::kEnter || event.edge() == CallEdge::kEnterUntimed;
+}
 
 // A call that has not ended.
 struct OpenCall {

@@ -1,0 +1,38 @@
+// One pass over a recording in time order, with its filters applied and its spans paired.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "analysis/event_filter.h"
+#include "analysis/merged_calls.h"
+#include "analysis/span_pairer.h"
+
+namespace weft {
+
+struct ListedEvent {
+  const Event& event;
+  std::optional<Span> span;     // that it ends
+  std::optional<size_t> depth;  // of a marker, among the calls that are listed with it
+};
+
+// Any of them may be empty.
+struct EventVisitor {
+  std::function<void(const ListedEvent&)> event;
+  std::function<void(const ThreadStep&)> step;
+  // For each span whose begin passed the filters, whether or not its end does.
+  std::function<void(KindId end, const Span&)> span;
+  // Asked now and then, with the fraction that has been read.
+  std::function<bool(double)> go_on;
+};
+
+// At the same time, a marker is taken to be after an entry and before an exit.
+inline bool PrecedesEvent(const CallStep& step, uint64_t time_ns) {
+  return step.time_ns < time_ns || (step.time_ns == time_ns && !step.closes());
+}
+
+// With `calls`, their steps are merged in, and place the markers. Returns what that had to cut.
+Gap WalkEvents(Reader& reader, SpanPairer::Reopen reopen, const EventFilter& filter,
+               const CallSelection* calls, const EventVisitor& visitor);
+
+}  // namespace weft

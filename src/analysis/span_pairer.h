@@ -1,0 +1,98 @@
+// Pairs the two ends of spans. docs/reading-markers.md has the rules.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "format/reader.h"
+#include "format/standard_kinds.h"
+
+namespace weft {
+
+struct Span {
+  uint64_t duration_ns = 0;
+  TaskId begin_task{};
+  bool on_another_thread = false;  // it ended
+  bool begin_wanted = false;
+};
+
+class SpanPairer {
+ public:
+  // A bound on memory. Beyond it, the oldest are never ended.
+  static constexpr size_t kMostOpen = 1 << 18;
+
+  // `reopen` gives the same recording from its start, or null. It is used at most once, to learn
+  // whether a thread that ends a span goes on to begin such spans itself.
+  using Reopen = std::function<std::unique_ptr<Reader>()>;
+  SpanPairer(const Catalog& catalog, Reopen reopen);
+
+  bool has_spans() const { return !names_.empty(); }
+
+  // Takes every event, in time order, and gives the span that it ends. `wanted` comes back in that.
+  std::optional<Span> Add(const Event& event, bool wanted) {
+    const Part part = kinds_[Index(event.kind)].part;
+    if (part == Part::kEnd) return End(event);
+    if (part == Part::kBegin) Begin(event, wanted);
+    if (part == Part::kControl) ForgetInterrupted(event);
+    return std::nullopt;
+  }
+
+ private:
+  enum class Part : uint8_t { kNone, kBegin, kEnd, kControl };
+  struct Kind {
+    Part part = Part::kNone;
+    uint32_t name = 0;
+    std::optional<size_t> id_field;
+  };
+
+  // Each open span is in three lists, oldest first. Slot 0 stands for none.
+  enum Chain : uint8_t { kOfThread, kOfProcess, kOfAll };
+  struct List {
+    uint32_t oldest = 0;
+    uint32_t newest = 0;
+  };
+  struct Link {
+    uint32_t older = 0;
+    uint32_t newer = 0;
+  };
+  struct Open {
+    uint64_t time_ns = 0;
+    uint64_t id = 0;
+    KindId kind{};
+    TaskId task{};
+    bool wanted = false;
+    std::array<Link, 3> links;
+  };
+
+  using Key = std::pair<uint64_t, uint64_t>;  // a thread or process with a name, and an id
+
+  uint64_t IdOf(const Event& event) const;
+  Key KeyOf(Chain chain, KindId kind, TaskId task, uint64_t id) const;
+  void Begin(const Event& event, bool wanted);
+  std::optional<Span> End(const Event& event);
+  uint32_t FindBegin(const Event& end);
+  void FindThreadsThatBegin();
+  void ForgetInterrupted(const Event& control);
+  void Append(Chain chain, List& list, uint32_t slot);
+  void Unlink(Chain chain, List& list, uint32_t slot);
+  void Remove(uint32_t slot);
+
+  const Catalog& catalog_;
+  Reopen reopen_;
+  std::vector<Kind> kinds_;
+  std::vector<std::string_view> names_;
+  std::vector<Open> slots_ = std::vector<Open>(1);
+  std::vector<uint32_t> free_slots_;
+  // By Chain. A list with no id stays when it is empty, and so shows who begins such spans.
+  std::array<absl::flat_hash_map<Key, List>, 2> lists_;
+  List all_;
+};
+
+}  // namespace weft

@@ -1,0 +1,65 @@
+// What `weft replay` lists: one thread after another, with its markers among its calls.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "analysis/event_spool.h"
+
+namespace weft {
+
+class ThreadListing {
+ public:
+  struct Visitor {
+    std::function<void(const ThreadStep&)> step;
+    // In the listing of `thread`; or, if that is zero, after all threads.
+    std::function<void(TaskId thread, const ListedEvent&)> event;
+    std::function<bool()> go_on;
+  };
+
+  // Where pauses and control changes go. One that falls within no thread's listing comes last.
+  enum class Interruptions : uint8_t { kInEachThread, kLast };
+
+  ThreadListing(Reader& reader, const CallSelection& calls, Interruptions where);
+
+  // Takes the events first, in time order. It ignores the kinds that it does not list.
+  void Add(const ListedEvent& listed);
+  const Status& status() const { return markers_.status(); }
+
+  void List(const Visitor& visitor);
+
+ private:
+  // A pause or a control change.
+  struct Interruption {
+    Event event;
+    uint64_t end_ns = 0;
+    std::string values;
+    bool listed = false;
+  };
+  struct Thread {
+    TaskId task{};
+    const CallTrack* track = nullptr;
+    uint64_t first_ns = 0;
+  };
+
+  std::vector<Thread> Threads() const;
+  void ListThread(const Thread& thread, const Visitor& visitor);
+  void ListInterruptionsUpTo(uint64_t time_ns, TaskId thread, const Visitor& visitor);
+  void ListInterruption(Interruption& interruption, TaskId thread, const Visitor& visitor);
+
+  Reader& reader_;
+  const Catalog& catalog_;
+  const CallSelection& calls_;
+  Interruptions where_;
+  EventSpool markers_;
+  std::vector<Interruption> interruptions_;
+  uint64_t longest_pause_ns_ = 0;
+
+  // Of the thread that is being listed, once it has a line.
+  std::optional<uint64_t> first_line_ns_;
+  size_t next_interruption_ = 0;
+};
+
+}  // namespace weft
