@@ -13,11 +13,13 @@ constexpr uint32_t kFunctionSpacing = 1'000'003;
 
 }  // namespace
 
-CallRecording::CallRecording()
+CallRecording::CallRecording(Run run)
     : fd_(MemoryFile(EncodeFileHeader())),
-      writer_(fd_.get(), "test", ReadChunkDirectory(fd_.get()), {.target = "demo"}),
+      writer_(fd_.get(), "test", ReadChunkDirectory(fd_.get()), std::move(run)),
       program_(writer_.definitions().AddModule({"/bin/demo"})),
-      library_calls_(writer_.definitions().AddModule({std::string(kLibraryCallModule)})) {
+      library_calls_(writer_.definitions().AddModule({std::string(kLibraryCallModule)})) {}
+
+CallRecording::CallRecording() : CallRecording(Run{.target = "demo"}) {
   writer_.definitions().AddKind(CallKind(25.5, "monotonic"));
 }
 

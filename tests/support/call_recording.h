@@ -31,6 +31,10 @@ class CallRecording {
   // Returns the file's bytes.
   std::string Close(uint64_t end_ns);
 
+ protected:
+  // With no kind for calls.
+  explicit CallRecording(Run run);
+
  private:
   UniqueFd fd_;
   FileWriter writer_;

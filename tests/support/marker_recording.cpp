@@ -1,0 +1,35 @@
+#include "support/marker_recording.h"
+
+namespace weft::testing {
+
+TaskId MarkerRecording::AddThreadBeside(TaskId fellow, int tid, const std::string& name) {
+  CatalogBuilder& definitions = writer().definitions();
+  return definitions.AddTask({definitions.catalog().tasks[fellow].process, tid, name});
+}
+
+KindId MarkerRecording::Marker(std::string name, MarkerRole role, std::vector<Field> fields) {
+  return writer().definitions().AddKind(
+      MarkerKind(std::move(name), role, std::move(fields), "", "demo.c:1"));
+}
+
+void MarkerRecording::Hit(uint64_t time_ns, TaskId task, KindId kind,
+                          const std::vector<Value>& values) {
+  writer().Write({.time_ns = time_ns, .kind = kind, .task = task, .values = values});
+}
+
+void MarkerRecording::Pause(uint64_t time_ns, TaskId task, std::string name, uint64_t duration_ns) {
+  Hit(time_ns, task, writer().definitions().AddKind(PauseKind(std::move(name))),
+      {duration_ns, uint64_t{2}});
+}
+
+void MarkerRecording::Control(uint64_t time_ns, std::string name, std::string_view pattern) {
+  std::vector<Field> fields;
+  std::vector<Value> values;
+  if (!pattern.empty()) {
+    fields.push_back({"markers", FieldType::kString});
+    values.emplace_back(pattern);
+  }
+  Hit(time_ns, {}, writer().definitions().AddKind(ControlKind(std::move(name), fields)), values);
+}
+
+}  // namespace weft::testing
