@@ -11,6 +11,7 @@ namespace weft {
 namespace {
 
 constexpr int kWaitStepMs = 100;
+constexpr size_t kLongestReply = 256 << 20;
 constexpr uint64_t kPatienceWithStopped = kSecond;
 
 class Patience {
@@ -44,20 +45,21 @@ class Patience {
 Result<std::string> Exchange(int socket, std::string_view unsent, Patience patience) {
   std::string received;
   std::array<char, 64 << 10> buffer;
-  for (;;) {
+  while (received.size() <= kLongestReply) {
     pollfd watched{.fd = socket,
                    .events = static_cast<short>(unsent.empty() ? POLLIN : POLLIN | POLLOUT)};
-    const bool ready = poll(&watched, 1, kWaitStepMs) == 1;
+    poll(&watched, 1, kWaitStepMs);
     if (!unsent.empty()) {
       // A recorder that refuses has closed its end, and its reason is still there to be read.
       const ssize_t sent = send(socket, unsent.data(), unsent.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
       unsent.remove_prefix(std::max<ssize_t>(sent, 0));
     }
     const ssize_t size = recv(socket, buffer.data(), buffer.size(), MSG_DONTWAIT);
-    if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR)) return received;
+    if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR)) break;
     if (size > 0) received.append(buffer.data(), size);
-    if (!ready) WEFT_TRY(patience.Check());
+    if (Status waits = patience.Check(); !waits.ok() && !DecodeReply(received)) return waits;
   }
+  return received;
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/clock.h"
 #include "base/files.h"
@@ -21,8 +22,19 @@ std::optional<uid_t> UserOf(int pid) {
   return ParseInteger<uid_t>(TakeWord(ids));
 }
 
-// Those whose names are true. One that takes no connection cannot be checked, and may be a trap, so
-// such ones are waited for only if there is no other, and in turn.
+// A socket that takes no connection has no SO_PEERCRED to check, and may be a trap.
+bool IsWorthWaitingFor(const SocketName& name) {
+  if ((geteuid() != 0 && name.uid != geteuid()) || UserOf(name.pid) != name.uid) return false;
+  const std::string directory = fmt::format("/proc/{}/fd/", name.pid);
+  const std::vector<std::string> descriptors = ListDirectory(directory);
+  return descriptors.empty() || std::ranges::any_of(descriptors, [&](const std::string& fd) {
+           std::error_code error;
+           return std::filesystem::read_symlink(directory + fd, error) ==
+                  fmt::format("socket:[{}]", name.inode);
+         });
+}
+
+// Those whose names are true. Busy ones are waited for in turn, and only if there is no other.
 Result<std::vector<SocketName>> Verify(std::vector<SocketName> unchecked, uint64_t deadline_ns) {
   constexpr uint64_t kTurn = 100 * kMillisecond;
   std::vector<SocketName> verified;
@@ -31,6 +43,7 @@ Result<std::vector<SocketName>> Verify(std::vector<SocketName> unchecked, uint64
     std::erase_if(unchecked, [&](const SocketName& name) {
       const Result<UniqueFd> connection =
           ConnectToRecorder(name, std::min(deadline_ns, NowNs() + turn_ns));
+      if (!connection.ok() && turn_ns == 0 && !IsWorthWaitingFor(name)) return true;
       busy.Update(connection.status());
       if (connection.ok() && *connection) verified.push_back(name);
       return connection.ok();

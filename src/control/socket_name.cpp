@@ -4,7 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
+#include <map>
+#include <span>
 
 #include "base/text.h"
 
@@ -39,18 +40,21 @@ SocketAddress::SocketAddress(const SocketName& name) {
 
 std::vector<SocketName> FindSocketNames(std::string_view table) {
   constexpr size_t kFlags = 3;
+  constexpr size_t kInode = 6;
   constexpr std::string_view kListening = "00010000";
-  std::set<std::string_view> paths;
+  std::map<std::string_view, uint64_t> inodes;
   for (std::string_view line : Split(table, '\n')) {
     std::array<std::string_view, 8> columns;
     for (std::string_view& column : columns) column = TakeWord(line);
     if (columns[kFlags] == kListening && columns.back().starts_with('@')) {
-      paths.insert(columns.back().substr(1));
+      inodes[columns.back().substr(1)] = ParseInteger<uint64_t>(columns[kInode]).value_or(0);
     }
   }
   std::vector<SocketName> names;
-  for (const std::string_view path : paths) {
-    if (std::optional<SocketName> name = SocketName::Parse(path)) names.push_back(*std::move(name));
+  for (const auto& [path, inode] : inodes) {
+    if (std::optional<SocketName> name = SocketName::Parse(path)) {
+      names.emplace_back(*std::move(name)).inode = inode;
+    }
   }
   return names;
 }

@@ -19,6 +19,7 @@ struct SocketName {
   int pid = 0;
   uint64_t token = 0;
   std::vector<int> roots;  // the first few processes of its target
+  uint64_t inode = 0;      // no part of the text
 
   std::string Text() const;
   static std::optional<SocketName> Parse(std::string_view text);

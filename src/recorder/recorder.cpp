@@ -44,6 +44,7 @@ class Recorder {
                                                [this] { observer_.BeforeSuspend(); }));
     target_ = request_.target;
     if (const Command* command = supervisor_->command()) target_.ids = {command->pid()};
+    if (target_.kind == Target::Kind::kThreads) filters_.push_back("only " + target_.Describe());
     std::vector<EventKind> kinds;
     for (Source* source : request_.sources) {
       WEFT_ASSIGN(SourcePlan plan, source->Prepare(target_));

@@ -23,9 +23,8 @@ Status CheckAccess(const Target& target) {
   return Ok();
 }
 
-std::vector<std::string> Filters(const Target& target, const SamplingPlan& plan) {
+std::vector<std::string> Filters(const SamplingPlan& plan) {
   std::vector<std::string> filters;
-  if (target.kind == Target::Kind::kThreads) filters.push_back("only " + target.Describe());
   for (const EventSpec& event : plan.events) {
     if (event.user && event.kernel) continue;
     filters.push_back(
@@ -55,7 +54,7 @@ class SampleSource final : public Source {
       WEFT_ASSIGN(spool_, SampleSpool::Create(options_.spool_size));
     }
     WEFT_ASSIGN(rings_, OpenRings(plan_.ring_size, plan_.ring_size_is_required));
-    return SourcePlan{Kinds(), Filters(target, plan_)};
+    return SourcePlan{Kinds(), Filters(plan_)};
   }
 
   std::string Summary() const override { return plan_.summary; }
