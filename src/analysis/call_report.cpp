@@ -32,7 +32,10 @@ class EntryCounter {
       listing_ = events.front().time_ns == mark_ns_ && IsEntry(events.front());
       if (listing_) events = events.subspan(1);
     }
-    calls_ += std::ranges::count_if(events, IsEntry);
+    // Of the four edges, the two entries are those whose bits are equal.
+    uint32_t exits = 0;
+    for (const CallEvent& event : events) exits += (event.site ^ (event.site >> 1)) & 1;
+    calls_ += events.size() - exits;
   }
 
   uint64_t calls() const { return calls_; }

@@ -19,7 +19,8 @@ class EventWalk {
 
   Gap Run() {
     // A span that ends in the range may have begun at any time before.
-    reader_.Restrict({spans_.has_spans() ? 0 : filter_.time().from_ns, filter_.time().to_ns});
+    const bool pairs = visitor_.pairs_spans && spans_.has_spans();
+    reader_.Restrict({pairs ? 0 : filter_.time().from_ns, filter_.time().to_ns});
     while (const Event* event = GoesOn() ? reader_.Next() : nullptr) {
       if (calls_) VisitStepsBefore(event->time_ns);
       Visit(*event);
@@ -52,7 +53,8 @@ class EventWalk {
       listed.depth = open_calls_[Index(event.task)];
       if (only_within_calls_ && listed.depth == 0) wanted = false;
     }
-    listed.span = spans_.Add(event, wanted);
+    if (visitor_.pairs_spans && spans_.Concerns(event.kind))
+      listed.span = spans_.Add(event, wanted);
     if (wanted && visitor_.event) visitor_.event(listed);
     if (listed.span && listed.span->begin_wanted && visitor_.span) {
       visitor_.span(event.kind, *listed.span);

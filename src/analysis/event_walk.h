@@ -16,12 +16,13 @@ struct ListedEvent {
   std::optional<size_t> depth;  // of a marker, among the calls that are listed with it
 };
 
-// Any of them may be empty.
+// Any of the functions may be empty.
 struct EventVisitor {
   std::function<void(const ListedEvent&)> event;
   std::function<void(const ThreadStep&)> step;
   // For each span whose begin passed the filters, whether or not its end does.
   std::function<void(KindId end, const Span&)> span;
+  bool pairs_spans = true;
   // Asked now and then, with the fraction that has been read.
   std::function<bool(double)> go_on;
 };

@@ -49,6 +49,7 @@ SpanPairer::SpanPairer(const Catalog& catalog, Reopen reopen)
             FindIdField(schema)};
     if (!kind.id_field) always_has_id[kind.name] = false;
   }
+  in_process_list_.resize(names_.size());
   for (Kind& kind : kinds_) {
     if (kind.id_field && !always_has_id[kind.name]) kind.id_field.reset();
   }
@@ -78,11 +79,9 @@ void SpanPairer::Begin(const Event& event, bool wanted) {
   }
   const uint32_t slot = free_slots_.back();
   free_slots_.pop_back();
-  const uint64_t id = IdOf(event);
-  slots_[slot] = {event.time_ns, id, event.kind, event.task, wanted};
-  for (const Chain chain : {kOfThread, kOfProcess}) {
-    Append(chain, lists_[chain][KeyOf(chain, event.kind, event.task, id)], slot);
-  }
+  slots_[slot] = {event.time_ns, IdOf(event), event.kind, event.task, wanted};
+  Enlist(kOfThread, slot);
+  if (in_process_list_[kinds_[Index(event.kind)].name]) Enlist(kOfProcess, slot);
   Append(kOfAll, all_, slot);
 }
 
@@ -104,22 +103,32 @@ uint32_t SpanPairer::FindBegin(const Event& end) {
   if (const auto own = lists_[kOfThread].find(own_key); own != lists_[kOfThread].end()) {
     return own->second.newest;
   }
+  const Kind& kind = kinds_[Index(end.kind)];
+  if (all_.oldest == 0 || (!kind.id_field && BeginsLater(own_key))) return 0;
+  if (!in_process_list_[kind.name]) IndexByProcess(kind.name);
   const auto shared = lists_[kOfProcess].find(KeyOf(kOfProcess, end.kind, end.task, id));
-  if (shared == lists_[kOfProcess].end() || shared->second.oldest == 0) return 0;
-  if (reopen_ && !kinds_[Index(end.kind)].id_field) {
-    FindThreadsThatBegin();
-    if (lists_[kOfThread].contains(own_key)) return 0;
-  }
-  return shared->second.oldest;
+  return shared != lists_[kOfProcess].end() ? shared->second.oldest : 0;
 }
 
-void SpanPairer::FindThreadsThatBegin() {
-  const std::unique_ptr<Reader> reader = std::exchange(reopen_, {})();
-  while (const Event* event = reader ? reader->Next() : nullptr) {
+// Reads ahead only as far as it must, and notes every thread that begins a span on the way.
+bool SpanPairer::BeginsLater(const Key& of_thread) {
+  if (reopen_) ahead_ = std::exchange(reopen_, {})();
+  while (const Event* event = ahead_ ? ahead_->Next() : nullptr) {
     if (Index(event->kind) >= kinds_.size()) continue;  // the file has grown
     const Kind& kind = kinds_[Index(event->kind)];
     if (kind.part != Part::kBegin || kind.id_field) continue;
-    lists_[kOfThread].try_emplace(KeyOf(kOfThread, event->kind, event->task, 0));
+    const Key key = KeyOf(kOfThread, event->kind, event->task, 0);
+    lists_[kOfThread].try_emplace(key);
+    if (key == of_thread) return true;
+  }
+  ahead_.reset();
+  return false;
+}
+
+void SpanPairer::IndexByProcess(uint32_t name) {
+  in_process_list_[name] = true;
+  for (uint32_t slot = all_.oldest; slot != 0; slot = slots_[slot].links[kOfAll].newer) {
+    if (kinds_[Index(slots_[slot].kind)].name == name) Enlist(kOfProcess, slot);
   }
 }
 
@@ -145,13 +154,21 @@ void SpanPairer::Unlink(Chain chain, List& list, uint32_t slot) {
   (newer != 0 ? slots_[newer].links[chain].older : list.newest) = older;
 }
 
-void SpanPairer::Remove(uint32_t slot) {
+void SpanPairer::Enlist(Chain chain, uint32_t slot) {
   const Open& open = slots_[slot];
-  for (const Chain chain : {kOfThread, kOfProcess}) {
-    const auto list = lists_[chain].find(KeyOf(chain, open.kind, open.task, open.id));
-    Unlink(chain, list->second, slot);
-    if (list->second.oldest == 0 && kinds_[Index(open.kind)].id_field) lists_[chain].erase(list);
-  }
+  Append(chain, lists_[chain][KeyOf(chain, open.kind, open.task, open.id)], slot);
+}
+
+void SpanPairer::Delist(Chain chain, uint32_t slot) {
+  const Open& open = slots_[slot];
+  const auto list = lists_[chain].find(KeyOf(chain, open.kind, open.task, open.id));
+  Unlink(chain, list->second, slot);
+  if (list->second.oldest == 0 && kinds_[Index(open.kind)].id_field) lists_[chain].erase(list);
+}
+
+void SpanPairer::Remove(uint32_t slot) {
+  Delist(kOfThread, slot);
+  if (in_process_list_[kinds_[Index(slots_[slot].kind)].name]) Delist(kOfProcess, slot);
   Unlink(kOfAll, all_, slot);
   free_slots_.push_back(slot);
 }

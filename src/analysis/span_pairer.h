@@ -35,7 +35,9 @@ class SpanPairer {
 
   bool has_spans() const { return !names_.empty(); }
 
-  // Takes every event, in time order, and gives the span that it ends. `wanted` comes back in that.
+  bool Concerns(KindId kind) const { return kinds_[Index(kind)].part != Part::kNone; }
+
+  // Takes those events in time order, and gives the span that it ends. `wanted` comes back in that.
   std::optional<Span> Add(const Event& event, bool wanted) {
     const Part part = kinds_[Index(event.kind)].part;
     if (part == Part::kEnd) return End(event);
@@ -52,7 +54,7 @@ class SpanPairer {
     std::optional<size_t> id_field;
   };
 
-  // Each open span is in three lists, oldest first. Slot 0 stands for none.
+  // Each open span is in up to three lists, oldest first. Slot 0 stands for none.
   enum Chain : uint8_t { kOfThread, kOfProcess, kOfAll };
   struct List {
     uint32_t oldest = 0;
@@ -78,16 +80,22 @@ class SpanPairer {
   void Begin(const Event& event, bool wanted);
   std::optional<Span> End(const Event& event);
   uint32_t FindBegin(const Event& end);
-  void FindThreadsThatBegin();
+  bool BeginsLater(const Key& of_thread);
+  void IndexByProcess(uint32_t name);
   void ForgetInterrupted(const Event& control);
   void Append(Chain chain, List& list, uint32_t slot);
   void Unlink(Chain chain, List& list, uint32_t slot);
+  void Enlist(Chain chain, uint32_t slot);
+  void Delist(Chain chain, uint32_t slot);
   void Remove(uint32_t slot);
 
   const Catalog& catalog_;
   Reopen reopen_;
+  std::unique_ptr<Reader> ahead_;
   std::vector<Kind> kinds_;
   std::vector<std::string_view> names_;
+  // By name. Few spans are ever sought by process, so only those are in such a list.
+  std::vector<bool> in_process_list_;
   std::vector<Open> slots_ = std::vector<Open>(1);
   std::vector<uint32_t> free_slots_;
   // By Chain. A list with no id stays when it is empty, and so shows who begins such spans.

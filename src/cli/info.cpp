@@ -24,7 +24,7 @@ Result<int> RunInfo(const Words& words) {
     ++counts.by_kind[Index(listed.event.kind)];
     if (!input.IsMarker(listed.event.kind)) counts.pauses.Add(input.catalog(), listed.event);
   };
-  input.Read(true, Input::Calls::kLeftOut, {.event = count});
+  input.Read(true, Input::Calls::kLeftOut, {.event = count, .pairs_spans = false});
   counts.by_kind[Index(FindCallKind(input.catalog()))] +=
       input.SumCalls(true, [](CallSums& sums) { return sums.CountAll(); });
   Printer& out = presentation.Begin();

@@ -88,7 +88,7 @@ Profile Input::ReadProfile() {
   const auto add = [&](const ListedEvent& listed) {
     if (listed.event.kind == event_) profile.Add(listed.event);
   };
-  Read(true, Calls::kLeftOut, {.event = add});
+  Read(true, Calls::kLeftOut, {.event = add, .pairs_spans = false});
   return profile;
 }
 

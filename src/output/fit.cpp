@@ -6,6 +6,7 @@
 #include <clocale>
 #include <cwchar>
 
+#include "base/clock.h"
 #include "base/cpp_names.h"
 #include "base/text.h"
 
@@ -74,6 +75,13 @@ std::string ShortenName(std::string_view name, size_t width) {
     shorter = CollapseTemplates(shorter, depth, kEllipsis);
   }
   return Elide(shorter, width);
+}
+
+void AppendSeconds(uint64_t ns, size_t width, std::string& line) {
+  const fmt::format_int whole(ns / kSecond);
+  const fmt::format_int part(kSecond + ns % kSecond);  // its leading 1 keeps the zeros
+  if (whole.size() < width) line.append(width - whole.size(), ' ');
+  line.append(whole.data(), whole.size()).append(1, '.').append(part.data() + 1, part.size() - 1);
 }
 
 std::string Indentation(size_t depth) {

@@ -145,8 +145,8 @@ void ReplayPrinter::PrintThreadHeading(TaskId id) {
 
 void ReplayPrinter::StartLine(uint64_t time_ns, std::optional<uint64_t> duration_ns, size_t depth) {
   line_.clear();
-  fmt::format_to(std::back_inserter(line_), FMT_COMPILE("{:2}.{:09} "), time_ns / kSecond,
-                 time_ns % kSecond);
+  AppendSeconds(time_ns, 2, line_);
+  line_ += ' ';
   if (duration_ns) {
     AppendDuration(*duration_ns, line_);
   } else {

@@ -2,9 +2,9 @@
 
 #include <fmt/compile.h>
 
-#include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "output/fit.h"
 
 namespace weft {
 
@@ -33,7 +33,8 @@ void EventWriter::WriteText(const ListedEvent& listed) {
   const KindText& kind = kinds_[Index(event.kind)];
   line_.clear();
   const auto out = std::back_inserter(line_);
-  fmt::format_to(out, FMT_COMPILE("{}.{:09} "), event.time_ns / kSecond, event.time_ns % kSecond);
+  AppendSeconds(event.time_ns, 0, line_);
+  line_ += ' ';
   if (kind.schema.type == kControlType) {
     line_ += "[weft] -/-";
   } else {
