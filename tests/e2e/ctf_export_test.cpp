@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <random>
 
+#include "e2e/trace_test.h"
 #include "e2e/written_recording_test.h"
 #include "support/babeltrace.h"
 
@@ -211,6 +212,24 @@ TEST_F(CtfExport, LeavesNoHalfOfATrace) {
   };
   ExpectOneMessage(Export(), 1, "too large", "make room");
   EXPECT_TRUE(std::filesystem::is_empty(scratch / "trace"));
+}
+
+using CtfExportOfAProgram = AnyUserTraceTest;
+FOR_BOTH_USERS(CtfExportOfAProgram);
+
+TEST_P(CtfExportOfAProgram, HasItsCallsAndMarkers) {
+  if (!HasBabeltrace()) GTEST_SKIP() << "babeltrace2 is not installed";
+  Child recorder =
+      Start(Tracer({"--markers", "--calls=work", "--calls=alpha", "--", Workload("controlled")}));
+  recorder.Type("a work 100\n");
+  recorder.AwaitOut("a done");
+  ASSERT_EQ(recorder.Finish().status, 0);
+  ASSERT_EQ(Weft({"export", "--format", "ctf", "-o", "trace"}).status, 0);
+  std::vector<Json> expected;
+  for (const Json& event : Events()) expected.push_back(AsExportedToCtf(event));
+  EXPECT_EQ(expected.size(), 2 + 100 * (2 + 3));
+  EXPECT_EQ(ReadCtfTrace("trace", launch), expected);
+  EXPECT_EQ(Row(WeftJson({"report", "--function", "work"})["markers"], "stock:level")["last"], 99);
 }
 
 }  // namespace
