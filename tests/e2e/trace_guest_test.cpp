@@ -3,7 +3,7 @@
 #include <fstream>
 
 #include "base/files.h"
-#include "e2e/trace_test.h"
+#include "e2e/attach_fixture.h"
 
 namespace weft::testing {
 namespace {
@@ -59,6 +59,17 @@ TEST_F(GuestYama, AProcessThatCannotBeSeizedRunsOnWithAGap) {
               HasSubstr("calls recurse_down 50000"));
   EXPECT_EQ(Calls()["recurse_down"], 0);
   EXPECT_THAT(GapText("unfollowed_tasks"), HasSubstr("record as root"));
+}
+
+TEST_F(GuestYama, AttachingIsOneMessageWhoseRemedyWorks) {
+  Obeying target({Workload("obedient")}, launch);
+  const Argv attach = {"--calls", "--duration", "10ms", "-p", std::to_string(target.pid())};
+  const std::string maps = ProcFile(target.pid(), "maps");
+  ExpectOneMessage(Run(Tracer(attach)), 125, "ptrace_scope is 1", "set that sysctl to 0");
+  EXPECT_EQ(ProcFile(target.pid(), "maps"), maps);
+  SetScope(0);
+  Trace(attach);
+  EXPECT_EQ(target.child().Finish().status, 4);
 }
 
 TEST_F(GuestYama, ScopeTwoIsOneMessageWhoseRemedyWorks) {

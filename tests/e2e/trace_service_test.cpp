@@ -6,16 +6,12 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "e2e/trace_test.h"
+#include "e2e/attach_fixture.h"
 
 namespace weft::testing {
 namespace {
 
 int ReadyPid(Child& child) { return ParseInteger<int>(child.AwaitOut("ready ")).value_or(-1); }
-
-std::string ProcFile(int pid, std::string_view name) {
-  return ReadFile(fmt::format("/proc/{}/{}", pid, name)).value_or("");
-}
 
 void StopAllThreads(const Child& child) {
   child.Signal(SIGSTOP);
