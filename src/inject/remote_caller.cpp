@@ -66,16 +66,15 @@ Status RemoteCaller::Settle() const {
   return tracee_.BlockSignals(blocked_signals_) && tracee_.SetRegisters(original_) ? Ok() : ProcessHasEnded();
 }
 
-bool RemoteCaller::IsAllowed(const SystemCall& call) const {
+Status RemoteCaller::CheckAllowed(std::string_view name, const SystemCall& call) const {
   seccomp_data data{.nr = call.number, .arch = AuditArchitecture(), .instruction_pointer = detour_};
   std::ranges::copy(call.arguments, data.args);
-  return filters_ == nullptr || filters_->Allow(data);
+  if (filters_ == nullptr || filters_->Allow(data)) return Ok();
+  return Failure("its seccomp filter forbids {}, which weft needs; allow that call", name);
 }
 
 Result<uint64_t> RemoteCaller::Call(std::string_view name, const SystemCall& call) {
-  if (!IsAllowed(call)) {
-    return Failure("its seccomp filter forbids {}, which weft needs; allow that call", name);
-  }
+  WEFT_TRY(CheckAllowed(name, call));
   // No handler may run meanwhile: the wait that it ought to interrupt would not learn of it.
   if (!tracee_.SetRegisters(EnterDetour(original_, detour_, call)) ||
       !tracee_.BlockSignals(~uint64_t{0}) || !tracee_.RunToSystemCall() ||

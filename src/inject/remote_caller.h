@@ -27,7 +27,7 @@ class RemoteCaller {
 
   // `name` is for the message.
   Result<uint64_t> Call(std::string_view name, const SystemCall& call);
-  bool IsAllowed(const SystemCall& call) const;
+  Status CheckAllowed(std::string_view name, const SystemCall& call) const;
 
   // The thread goes on with these; Settle gives them to it at once.
   ThreadRegisters& registers() { return original_; }

@@ -14,6 +14,7 @@ namespace weft {
 namespace {
 
 constexpr uint64_t kAnonymous = MAP_PRIVATE | MAP_ANONYMOUS;
+constexpr uint64_t kAreaFileFlags = MFD_CLOEXEC | MFD_ALLOW_SEALING;
 constexpr uint64_t kNoFile = ~uint64_t{0};
 
 // Every 64-bit process has the same vdso as weft itself.
@@ -56,15 +57,20 @@ Result<SharedArea> ShareArea(RemoteCaller& caller, const ProcessMemory& memory, 
                              const AreaShape& shape) {
   const uint64_t name = place.State(offsetof(PrivateState, settings.area_name));
   WEFT_TRY(memory.Write(name, "weft"));
-  if (!caller.IsAllowed({SYS_close, {3}})) {
-    return Failure("its seccomp filter forbids close, which weft needs; allow that call");
-  }
   WEFT_ASSIGN(
       const uint64_t fd,
-      caller.Call("memfd_create", {SYS_memfd_create, {name, MFD_CLOEXEC | MFD_ALLOW_SEALING}}));
+      caller.Call("memfd_create", {SYS_memfd_create, {name, kAreaFileFlags}}));
   Result<SharedArea> area = MapAreaFile(caller, fd, shape);
   caller.Call("close", {SYS_close, {fd}}).IgnoreError();
   return area;
+}
+
+// Beforehand, so that a refusal leaves nothing behind.
+Status CheckLaterCalls(const RemoteCaller& caller) {
+  constexpr uint64_t kAnyDescriptor = 3;
+  WEFT_TRY(caller.CheckAllowed("memfd_create", {SYS_memfd_create, {0, kAreaFileFlags}}));
+  WEFT_TRY(caller.CheckAllowed("flock", {SYS_flock, {kAnyDescriptor, LOCK_SH}}));
+  return caller.CheckAllowed("close", {SYS_close, {kAnyDescriptor}});
 }
 
 Status ForgetRecording(const ProcessMemory& memory, RuntimePlace place) {
@@ -105,6 +111,7 @@ RuntimeSettings MakeSettings(const RuntimeChoices& choices, RuntimePlace place, 
 }
 
 Result<RuntimePlace> MapRuntime(RemoteCaller& caller, const ProcessMemory& memory) {
+  WEFT_TRY(CheckLaterCalls(caller));
   RuntimePlace place;
   WEFT_ASSIGN(place.image, RuntimeImage::Get());
   WEFT_ASSIGN(
@@ -133,6 +140,7 @@ Result<InstalledRuntime> StartRuntime(RemoteCaller& caller, const ProcessMemory&
   WEFT_ASSIGN(AreaShape shape, FitAreaShape(choices.shape.ring_size, caller.tid()));
   // Its filters may not let it map more.
   if (filters != nullptr) shape.mapped_rings = std::min(shape.ring_count, kSpareRings);
+  WEFT_TRY(CheckLaterCalls(caller));
   WEFT_TRY(ForgetRecording(memory, place));
   WEFT_ASSIGN(SharedArea area, ShareArea(caller, memory, place, shape));
   RuntimeSettings settings =

@@ -64,13 +64,13 @@ TEST_P(Attaching, CallsThatAreOpenAtEitherEndAreMarkedAndNotCounted) {
   std::multiset<std::string> open;
   for (const Json& entry : EventsOfType("enter")) {
     open.insert(entry["name"]);
-    EXPECT_EQ(entry["fields"]["began_earlier"], true) << entry;
+    EXPECT_EQ(entry.value("began_earlier", false), true) << entry;
   }
   EXPECT_THAT(open, ElementsAre("in_epoll", "in_epoll", "in_futex", "in_recv", "in_sigsuspend",
                                 "in_sigtimedwait", "in_sleep", "main"));
-  const std::vector<Json> exits = EventsOfType("exit");
+  const std::vector<Json> exits = EventsOfType("unfinished");
   EXPECT_EQ(exits.size(), open.size());
-  for (const Json& exit : exits) EXPECT_EQ(exit["fields"]["ending"], "running") << exit;
+  for (const Json& exit : exits) EXPECT_EQ(exit["ending"], "running") << exit;
   const Json row = Row(WeftJson({"report"})["functions"], "in_recv");
   EXPECT_EQ(row["calls"], 0);
   EXPECT_GE(row["total_ns"], 50'000'000);
@@ -86,7 +86,7 @@ TEST_P(Attaching, EndsWithItsTargetAndSeesHowThatEnds) {
   const std::vector<Json> exits = EventsOfType("exit");
   const auto main = std::ranges::find(exits, Json("main"), [](const Json& e) { return e["name"]; });
   ASSERT_NE(main, exits.end());
-  EXPECT_EQ((*main)["fields"]["ending"], "returned");
+  EXPECT_EQ((*main)["ending"], "return");
 }
 
 TEST_P(Attaching, FollowsDescendantsOldAndNewAndLibraries) {
@@ -115,7 +115,7 @@ TEST_P(Attaching, AThreadAloneIsRecordedAlone) {
   target.Do("work 9");
   Detach(recorder);
   EXPECT_EQ(Calls()["obedient_step"], 9);
-  EXPECT_EQ(Info()["counts"]["calls"], 9 + Calls()["run_threads"]);
+  EXPECT_EQ(Info()["counts"]["calls"], 9);
 }
 
 TEST_P(Attaching, WeftLeavesItselfOutOfItsShellsDescendants) {
