@@ -57,9 +57,8 @@ Result<SharedArea> ShareArea(RemoteCaller& caller, const ProcessMemory& memory, 
                              const AreaShape& shape) {
   const uint64_t name = place.State(offsetof(PrivateState, settings.area_name));
   WEFT_TRY(memory.Write(name, "weft"));
-  WEFT_ASSIGN(
-      const uint64_t fd,
-      caller.Call("memfd_create", {SYS_memfd_create, {name, kAreaFileFlags}}));
+  WEFT_ASSIGN(const uint64_t fd,
+              caller.Call("memfd_create", {SYS_memfd_create, {name, kAreaFileFlags}}));
   Result<SharedArea> area = MapAreaFile(caller, fd, shape);
   caller.Call("close", {SYS_close, {fd}}).IgnoreError();
   return area;
@@ -134,9 +133,9 @@ Result<RuntimePlace> MapRuntime(RemoteCaller& caller, const ProcessMemory& memor
   return place;
 }
 
-Result<InstalledRuntime> StartRuntime(RemoteCaller& caller, const ProcessMemory& memory, RuntimePlace place,
-                                        const RuntimeChoices& choices,
-                                        const SeccompFilters* filters) {
+Result<InstalledRuntime> StartRuntime(RemoteCaller& caller, const ProcessMemory& memory,
+                                      RuntimePlace place, const RuntimeChoices& choices,
+                                      const SeccompFilters* filters) {
   WEFT_ASSIGN(AreaShape shape, FitAreaShape(choices.shape.ring_size, caller.tid()));
   // Its filters may not let it map more.
   if (filters != nullptr) shape.mapped_rings = std::min(shape.ring_count, kSpareRings);
@@ -159,6 +158,10 @@ Result<InstalledRuntime> StartRuntime(RemoteCaller& caller, const ProcessMemory&
 void InstalledRuntime::Equip(ThreadRegisters& registers) const {
   SetEarlyPointers(registers, place.State(offsetof(PrivateState, settings.early_thread_pointer)),
                    area_address + offsetof(AreaHeader, no_ring));
+}
+
+Status SetLoaderState(const ProcessMemory& memory, RuntimePlace place, uint64_t address) {
+  return memory.WriteValue(place.State(offsetof(PrivateState, settings.loader_state)), address);
 }
 
 std::optional<RuntimeSettings> ReadSettings(const ProcessMemory& memory, RuntimePlace place) {

@@ -48,10 +48,11 @@ Result<RuntimePlace> MapRuntime(RemoteCaller& caller, const ProcessMemory& memor
 
 // Also for a runtime that has served another recording. `filters` are those that the process is
 // under already, or null.
-Result<InstalledRuntime> StartRuntime(RemoteCaller& caller, const ProcessMemory& memory, RuntimePlace place,
-                                        const RuntimeChoices& choices,
-                                        const SeccompFilters* filters);
+Result<InstalledRuntime> StartRuntime(RemoteCaller& caller, const ProcessMemory& memory,
+                                      RuntimePlace place, const RuntimeChoices& choices,
+                                      const SeccompFilters* filters);
 
+Status SetLoaderState(const ProcessMemory& memory, RuntimePlace place, uint64_t address);
 std::optional<RuntimeSettings> ReadSettings(const ProcessMemory& memory, RuntimePlace place);
 
 // Null if the program has installed none.

@@ -1,5 +1,8 @@
 #include "trace/diagnosis.h"
 
+#include <unistd.h>
+
+#include "base/files.h"
 #include "inject/rehearsal.h"
 #include "inject/tracee.h"
 #include "process/command.h"
@@ -16,6 +19,16 @@ Result<double> TryTracing(bool uses_cycle_counter) {
   return MeasureCallCost({.uses_cycle_counter = uses_cycle_counter});
 }
 
+Finding DiagnoseAttaching() {
+  const int64_t yama = ReadNumberFile("/proc/sys/kernel/yama/ptrace_scope").value_or(0);
+  const bool is_root = geteuid() == 0;
+  return Finding::Of(
+      "tracing with --pid", yama == 0 || is_root,
+      is_root ? "any process can be attached to" : "your own processes can be attached to",
+      fmt::format("kernel.yama.ptrace_scope is {}", yama),
+      "record as root, start the program under weft, or set that sysctl to 0");
+}
+
 }  // namespace
 
 std::vector<Finding> DiagnoseTracing() {
@@ -23,6 +36,7 @@ std::vector<Finding> DiagnoseTracing() {
   const Result<double> cost_ns = TryTracing(uses_cycle_counter);
   if (!cost_ns.ok()) return {Finding::FromError("call tracing", cost_ns.status())};
   return {{"call tracing", true, fmt::format("it adds about {:.0f} ns to a call", *cost_ns)},
+          DiagnoseAttaching(),
           Finding::Of("cycle counter", uses_cycle_counter, "calls are timed by it",
                       "the kernel does not trust it, so calls are timed by the monotonic clock, "
                       "which costs more",

@@ -39,7 +39,8 @@ void WalkTree(const std::vector<int>& roots, bool with_descendants,
     const int pid = queue.front();
     if (!seen.insert(pid).second) continue;
     if (!visit(pid)) return;
-    if (with_descendants) std::ranges::copy(ListChildren(pid, ListThreads(pid)), std::back_inserter(queue));
+    if (with_descendants)
+      std::ranges::copy(ListChildren(pid, ListThreads(pid)), std::back_inserter(queue));
   }
 }
 
@@ -47,7 +48,9 @@ template <typename Attempt>
 auto Persist(const Attempt& attempt) {
   const uint64_t deadline_ns = NowNs() + kLongestRetrying;
   auto outcome = attempt();
-  for (int tries = 1; tries < kMostTries && absl::IsUnavailable(outcome.status()) && NowNs() < deadline_ns; ++tries) {
+  for (int tries = 1;
+       tries < kMostTries && absl::IsUnavailable(outcome.status()) && NowNs() < deadline_ns;
+       ++tries) {
     usleep(tries * 1000);
     outcome = attempt();
   }
@@ -84,15 +87,14 @@ Status LiveChanges::Attach(const std::vector<int>& pids, bool with_descendants,
   });
   WEFT_TRY(status);
   WEFT_TRY(check());
-  WEFT_TRY(AttachTree(pids, with_descendants));
-  // A fork between the two stops has the runtime and no patch, and may have left its parent.
-  Sweep(Action::kAttach).IgnoreError();
-  return Ok();
+  return AttachTree(pids, with_descendants);
 }
 
 Status LiveChanges::AttachTree(const std::vector<int>& roots, bool with_descendants) {
   Status status;
+  std::set<int> seen;
   WalkTree(roots, with_descendants, [&](int pid) {
+    seen.insert(pid);
     const Status attached = Apply(pid, Action::kAttach, /*may_enter=*/true).status();
     if (attached.ok()) return true;
     if (std::ranges::count(roots, pid) != 0) {
@@ -102,6 +104,8 @@ Status LiveChanges::AttachTree(const std::vector<int>& roots, bool with_descenda
     }
     return status.ok();
   });
+  // A fork between the two stops has the runtime and no patch, and may have left its parent.
+  if (status.ok() && with_descendants) Sweep(Action::kAttach, std::move(seen)).IgnoreError();
   return status;
 }
 
@@ -111,9 +115,9 @@ Status LiveChanges::Repatch(bool calls_changed) {
 
 void LiveChanges::Detach() { Sweep(Action::kDetach).IgnoreError(); }
 
-Status LiveChanges::Sweep(Action action) {
+Status LiveChanges::Sweep(Action action, std::set<int> seen) {
   Status status;
-  std::set<int> seen = {getpid()};
+  seen.insert(getpid());
   bool may_have_missed = true;
   for (int sweeps = 0; sweeps < kMostSweeps && std::exchange(may_have_missed, false); ++sweeps) {
     for (const int pid : FindCandidates(seen)) {
@@ -157,7 +161,8 @@ Result<bool> LiveChanges::Apply(int pid, Action action, bool may_enter) {
   bool changed = false;
   bool is_outdated = true;
   for (int rounds = 0; rounds < kMostTries && std::exchange(is_outdated, false); ++rounds) {
-    WEFT_ASSIGN(const bool changed_now, Persist([&] { return Try(pid, action, may_enter, is_outdated); }));
+    WEFT_ASSIGN(const bool changed_now,
+                Persist([&] { return Try(pid, action, may_enter, is_outdated); }));
     changed = changed || changed_now;
   }
   return changed;

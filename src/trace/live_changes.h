@@ -34,7 +34,7 @@ class LiveChanges {
 
   Status Survey(int pid) const;
   Status AttachTree(const std::vector<int>& roots, bool with_descendants);
-  Status Sweep(Action action);
+  Status Sweep(Action action, std::set<int> seen = {});
   std::vector<int> FindCandidates(std::set<int>& seen) const;
 
   // Both say whether they have changed it.

@@ -25,13 +25,15 @@ std::vector<AddressRange> OtherStubs(const ModuleTable& table, uint64_t key,
 }  // namespace
 
 LivePatcher::~LivePatcher() {
-  if (program_ && !stops_.empty()) Program::Hold(*program_).NotePauses(process_.pid, reason_, stops_);
+  if (program_ && !stops_.empty())
+    Program::Hold(*program_).NotePauses(process_.pid, reason_, stops_);
 }
 
 Status LivePatcher::Update(UnwindTables* tables) {
-  if (!program_) WEFT_TRY(Remove());  // what a killed recorder has left
+  const bool is_new = !program_;
+  if (is_new) WEFT_TRY(Remove());  // what a killed recorder has left
   std::vector<Change> changes = ListChanges();
-  if (program_ && changes.empty()) return Ok();
+  if (!is_new && changes.empty()) return Ok();
   WEFT_TRY(Enter(changes));
   if (!process_.runtime) return ProcessHasEnded();
 
@@ -40,23 +42,30 @@ Status LivePatcher::Update(UnwindTables* tables) {
     if (change.status.ok()) change.status = Prepare(change, table);
   }
   WEFT_TRY(DropFailed(changes));
+  if (!is_new && changes.empty()) return Ok();
   if (tables == nullptr) return Swap(changes, table, /*goes_on=*/true, nullptr);
 
-  OpenCallFinder open_calls(process_.memory, process_.map, *tables);
-  open_calls.AddImage(process_.runtime->code());
+  const OpenCallFinder open_calls = MakeCallFinder(changes, table, *tables);
+  return Swap(changes, table, /*goes_on=*/true, &open_calls);
+}
+
+OpenCallFinder LivePatcher::MakeCallFinder(const std::vector<Change>& changes,
+                                           const ModuleTable& table, UnwindTables& tables) const {
+  OpenCallFinder finder(process_.memory, process_.map, tables);
+  finder.AddImage(table.runtime().code());
   for (const ModuleEntry& entry : table.entries()) {
-    if (entry.is_patched != 0) open_calls.AddImage(StubsOf(entry));
+    if (entry.is_patched != 0) finder.AddImage(StubsOf(entry));
   }
   for (const PlacedModule& module : process_.modules) {
     if (module.planned == nullptr) continue;
     const ModulePatch patch = services_.patching.plans.PatchOf(*module.planned);
-    // Not for a module that has failed to get its patch.
-    const bool has_it = std::ranges::count(changes, module.key, &Change::key) != 0 ||
-                        (patch.plan && table.FindPatched(module.key) &&
-                         table.FindPatched(module.key) == table.FindStubs(module.key, patch.plan->fingerprint()));
-    open_calls.AddModule(module, has_it ? patch : ModulePatch{});
+    const std::optional<size_t> present = table.FindPatched(module.key);
+    const bool has_it =
+        patch.plan && present && table.entries()[*present].fingerprint == patch.plan->fingerprint();
+    const bool gets_it = std::ranges::count(changes, module.key, &Change::key) != 0;
+    finder.AddModule(module, has_it || gets_it ? patch : ModulePatch{});
   }
-  return Swap(changes, table, /*goes_on=*/true, &open_calls);
+  return finder;
 }
 
 Status LivePatcher::Remove() {
@@ -65,7 +74,8 @@ Status LivePatcher::Remove() {
   std::vector<Change> changes;
   for (size_t i = 0; i < table.entries().size(); ++i) {
     if (table.entries()[i].is_patched == 0) continue;
-    WEFT_TRY(Prepare(changes.emplace_back(Change{.key = table.entries()[i].key, .removed = i}), table));
+    WEFT_TRY(
+        Prepare(changes.emplace_back(Change{.key = table.entries()[i].key, .removed = i}), table));
   }
   return changes.empty() ? Ok() : Swap(changes, table, /*goes_on=*/false, nullptr);
 }
@@ -110,8 +120,6 @@ Status LivePatcher::Enter(std::vector<Change>& changes) {
 
   const RuntimePlace place = runtime->place;
   services_.patching.hidden.Add(process_.pid, place.base, place.image->bytes);
-  WEFT_TRY(process_.memory.WriteValue(place.State(offsetof(PrivateState, settings.loader_state)),
-                                      process_.loader_state));
   WEFT_ASSIGN(program_, services_.start_program(*std::move(runtime), process_.pid));
   program_->AwaitPump();
   if (process_.loader_state == 0 && process_.modules.size() > 1) {

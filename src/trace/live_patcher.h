@@ -57,6 +57,8 @@ class LivePatcher {
   std::vector<Change> ListChanges() const;
   Status Prepare(Change& change, ModuleTable& table) const;
   Status DropFailed(std::vector<Change>& changes) const;
+  OpenCallFinder MakeCallFinder(const std::vector<Change>& changes, const ModuleTable& table,
+                                UnwindTables& tables) const;
   Status Swap(std::vector<Change>& changes, ModuleTable& table, bool goes_on,
               const OpenCallFinder* open_calls);
   void MatchLoader(std::vector<Change>& changes, ModuleTable& table, const MemoryMap& map,

@@ -38,7 +38,8 @@ class LiveSetup {
   Status TakeHost(const SeccompFilters* filters) {
     // Before the host's stack is written to.
     if (process_.runtime) places_.emplace(threads_, process_.memory, map_);
-    WEFT_ASSIGN(caller_, RemoteCaller::Create(*BestHost(threads_).tracee, process_.memory, filters));
+    WEFT_ASSIGN(caller_,
+                RemoteCaller::Create(*BestHost(threads_).tracee, process_.memory, filters));
     return Ok();
   }
 
@@ -57,6 +58,7 @@ class LiveSetup {
     }
     WEFT_ASSIGN(InstalledRuntime runtime,
                 StartRuntime(*caller_, process_.memory, *process_.runtime, choices, filters));
+    WEFT_TRY(SetLoaderState(process_.memory, runtime.place, process_.loader_state));
     for (StoppedThread& thread : threads_) {
       runtime.Equip(thread.registers);
       if (!thread.tracee->SetRegisters(thread.registers)) return ProcessHasEnded();

@@ -153,7 +153,7 @@ void Program::End(uint32_t ring, ThreadMark unless_announced) {
   const bool ends_alone =
       farewell == Farewell::kExit && area_->header().ring_states[ring] == RingState::kEnded;
   if (!ends_alone) roster_.EndRingless(events->thread()->process->description.pid, Now(), mark);
-  if (unless_announced == ThreadMark::kLeftRunning) return area_->Release(ring);
+  if (unless_announced == ThreadMark::kLeftRunning) return;
   header.owner = kNoOwner;
   if (ring >= kWarmRings && events->bytes_read() > kNegligibleUse) area_->Release(ring);
   area_->header().ring_states[ring] = RingState::kFree;
@@ -226,6 +226,7 @@ void Program::EndAll() {
     End(ring, lives ? ThreadMark::kLeftRunning : ThreadMark::kKilled);
   }
   BuryRingless(/*all=*/true);
+  for (uint32_t ring = 0; is_mapped && ring < streams_.size(); ++ring) area_->Release(ring);
   NoteMishaps();
 }
 

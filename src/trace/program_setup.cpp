@@ -27,7 +27,7 @@ Result<PreparedProgram> SetUpProgram(Tracee& tracee, const PatchServices& servic
   services.hidden.Add(pid, place.base, place.image->bytes);
 
   const uint64_t loader_state = LoaderStateOf(residents);
-  WEFT_TRY(memory.WriteValue(place.State(offsetof(PrivateState, settings.loader_state)), loader_state));
+  WEFT_TRY(SetLoaderState(memory, place, loader_state));
   StoppedHost host(*caller);
   ModulePatcher patcher(services, host, memory, place, pid, pid);
   for (const PlacedModule& module : residents) {

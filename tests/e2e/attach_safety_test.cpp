@@ -7,10 +7,11 @@ namespace weft::testing {
 namespace {
 
 // So that no two cycles in a row have the same patch.
-const std::vector<Argv> kTurnsOfChoices = {{"--calls"},
-                                           {"--calls=*@*"},
-                                           {"--calls=tiny_divide", "--calls=syscall"},
-                                           {"--libcalls", "--calls=tiny_choice", "--ring-size=64K"}};
+const std::vector<Argv> kTurnsOfChoices = {
+    {"--calls"},
+    {"--calls=*@*"},
+    {"--calls=tiny_divide", "--calls=syscall"},
+    {"--libcalls", "--calls=tiny_choice", "--ring-size=64K"}};
 
 class ParkedThreads : public AttachTest {
  protected:
@@ -68,6 +69,43 @@ TEST_P(ParkedThreads, HandlersReturnIntoStubsOfAnEarlierRecording) {
   ExpectSound(target);
 }
 
+TEST_P(ParkedThreads, BusyThreadsCrossFromPatchToPatch) {
+  Obeying target({Workload("parked")}, launch);
+  target.Do("wait");
+  target.Do("spin");
+  const auto recorder = Attach(target.pid(), {"--calls=spin", "--lossy", "--min-time=1s"});
+  const std::vector<Argv> changes = {{"enable", "--calls=tiny_choice"},
+                                     {"enable", "--calls=*@*"},
+                                     {"stop"},
+                                     {"start"},
+                                     {"disable", "--calls=tiny_divide"},
+                                     {"disable", "--calls=*@*"},
+                                     {"enable", "--calls=tiny_divide"}};
+  for (size_t turn = 0; turn < 2 * changes.size(); ++turn) {
+    if (turn % 3 == 1) target.Do("park");
+    const Outcome changed =
+        Weft(Argv{"ctl", std::to_string(recorder->pid())} + changes[turn % changes.size()]);
+    EXPECT_EQ(changed.status, 0) << changed.err;
+    if (turn % 3 == 2) target.Do("unpark");
+  }
+  Detach(*recorder);
+  ExpectSound(target);
+}
+
+TEST_P(ParkedThreads, AFunctionThatStaysTracedLosesNoCallToAChange) {
+  Obeying target({Workload("parked")}, launch);
+  const auto recorder = Attach(target.pid(), {"--calls=tiny_divide"});
+  target.Do("count");
+  for (int turn = 0; turn < 10; ++turn) {
+    const Argv change = {turn % 2 == 0 ? "enable" : "disable", "--calls=tiny_choice"};
+    EXPECT_EQ(Weft(Argv{"ctl", std::to_string(recorder->pid())} + change).status, 0);
+  }
+  const Outcome outcome = target.child().Finish();
+  EXPECT_EQ(recorder->Finish().status, 0);
+  ExpectStatedCalls(outcome.out);
+  EXPECT_GT(Calls()["tiny_choice"], 0);
+}
+
 TEST_P(ParkedThreads, TheAllocatorCarriesOn) {
   Obeying target({Workload("parked")}, launch);
   target.Do("allocate");
@@ -89,7 +127,8 @@ TEST_P(ParkedThreads, ThreadsChildrenSignalsAndLibrariesComeAndGo) {
 
 class RefusedAttach : public AttachTest {
  protected:
-  void ExpectRefusal(int pid, const Argv& options, std::string_view cause, std::string_view remedy) {
+  void ExpectRefusal(int pid, const Argv& options, std::string_view cause,
+                     std::string_view remedy) {
     const auto code = ReadOnlyMemory(pid);
     const std::string maps = ProcFile(pid, "maps");
     ExpectOneMessage(Run(Tracer(options + Argv{"-o", "refused.data", "-p", std::to_string(pid)})),
@@ -104,7 +143,8 @@ FOR_BOTH_USERS(RefusedAttach);
 TEST_P(RefusedAttach, ASecondRecorder) {
   Obeying target({Workload("obedient")}, launch);
   const auto first = Attach(target.pid(), {"--calls=obedient_step"});
-  ExpectRefusal(target.pid(), {"--calls"}, fmt::format("another weft (pid {})", first->pid()), "weft ctl");
+  ExpectRefusal(target.pid(), {"--calls"}, fmt::format("another weft (pid {})", first->pid()),
+                "weft ctl");
   target.Do("work 8");
   Detach(*first);
   EXPECT_EQ(Info()["counts"]["calls"], 8);

@@ -23,7 +23,8 @@ TEST_P(Attaching, CountsTheCallsInBetweenAndRestoresEveryByte) {
   Obeying target({Workload("obedient")}, launch);
   target.Do("work 5");
   const auto code = ReadOnlyMemory(target.pid());
-  const std::vector<std::string> descriptors = ListDirectory(fmt::format("/proc/{}/fd", target.pid()));
+  const std::vector<std::string> descriptors =
+      ListDirectory(fmt::format("/proc/{}/fd", target.pid()));
   const auto recorder = Attach(target.pid(), {"--calls=*@*"});
   EXPECT_GT(CountChangedBytes(target.pid(), code), 1000);
   EXPECT_THAT(ProcFile(target.pid(), "status"), HasSubstr("TracerPid:\t0\n"));
@@ -56,9 +57,11 @@ TEST_P(Attaching, CallsThatAreOpenAtEitherEndAreMarkedAndNotCounted) {
   Obeying target({Workload("parked")}, launch);
   target.Do("wait");
   ASSERT_TRUE(Eventually([&] {
-    return std::ranges::all_of(ListDirectory(fmt::format("/proc/{}/task", target.pid())), [&](const std::string& tid) {
-      return ProcFile(target.pid(), "task/" + tid + "/status").find("(sleeping)") != std::string::npos;
-    });
+    return std::ranges::all_of(
+        ListDirectory(fmt::format("/proc/{}/task", target.pid())), [&](const std::string& tid) {
+          return ProcFile(target.pid(), "task/" + tid + "/status").find("(sleeping)") !=
+                 std::string::npos;
+        });
   }));
   Cycle(target.pid(), {"--calls"}, "50ms");
   std::multiset<std::string> open;
@@ -106,6 +109,29 @@ TEST_P(Attaching, FollowsDescendantsOldAndNewAndLibraries) {
   EXPECT_EQ(calls["recurse_down"], 50000);
 }
 
+TEST_P(Attaching, MarkersAreOnOnlyInBetweenEvenAfterAKilledRecorder) {
+  Child target = Start({Workload("controlled")});
+  target.AwaitOut("ready");
+  const auto code = ReadOnlyMemory(target.pid());
+  const auto evaluated_after = [&](const std::string& tag, int count) {
+    target.Type(fmt::format("{} work {}\n", tag, count));
+    return target.AwaitOut(fmt::format("{} done {} ", tag, target.pid()));
+  };
+  EXPECT_EQ(evaluated_after("a", 5), "0");
+  auto recorder = Attach(target.pid(), {"--markers"});
+  recorder->Signal(SIGKILL);
+  recorder->Finish();
+  recorder = Attach(target.pid(), {"--markers=shop:order"});
+  EXPECT_EQ(evaluated_after("b", 3), "3");
+  Detach(*recorder);
+  EXPECT_EQ(evaluated_after("c", 5), "3");
+  EXPECT_EQ(CountChangedBytes(target.pid(), code), 0);
+  std::vector<int> ids;
+  for (const Json& marker : EventsOfType("marker")) ids.push_back(marker["fields"]["id"]);
+  EXPECT_THAT(ids, ElementsAre(0, 1, 2));
+  EXPECT_THAT(EventsOfType("enter"), ElementsAre());
+}
+
 TEST_P(Attaching, AThreadAloneIsRecordedAlone) {
   Obeying target({Workload("obedient")}, launch);
   Child recorder = Start(Tracer({"--calls", "-t", std::to_string(target.pid())}));
@@ -119,7 +145,7 @@ TEST_P(Attaching, AThreadAloneIsRecordedAlone) {
 }
 
 TEST_P(Attaching, WeftLeavesItselfOutOfItsShellsDescendants) {
-  Shell(weft + " record --calls --duration 10ms -p $$; true");
+  EXPECT_EQ(Run({"sh", "-c", weft + " record --calls --duration 10ms -p $$ && true"}).status, 0);
   for (const Json& event : Events()) EXPECT_NE(event["thread"], "weft");
   EXPECT_EQ(GapCount("unfollowed_tasks"), 0);
 }

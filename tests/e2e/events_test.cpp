@@ -84,7 +84,10 @@ TEST_P(Gaps, LostSamplesAreAllCounted) {
   recorder.AwaitOut("done");
   recorder.Signal(SIGCONT);
   const std::string summary = recorder.Finish().err;
-  if (!WeftJson({"doctor"})["checks"].back()["works"]) GTEST_SKIP() << "needs Linux 6.0";
+  const Json doctor = WeftJson({"doctor"});
+  for (const Json& check : doctor["checks"]) {
+    if (check["feature"] == "exact losses" && !check["works"]) GTEST_SKIP() << "needs Linux 6.0";
+  }
   EXPECT_THAT(summary, HasSubstr("--buffer-size"));
   EXPECT_NEAR(GapCount("lost_samples") + Info()["counts"]["samples"].get<double>(), 510, 60);
   EXPECT_THAT(Weft({"report"}).out, HasSubstr("lost_samples"));

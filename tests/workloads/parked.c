@@ -2,6 +2,7 @@
 // stdin, saying "done N" after the Nth:
 //   wait        starts a thread in each kind of wait, which only the end of stdin may end
 //   spin        starts threads that run tiny functions, and check what those return
+//   count       starts one such thread, which at the end states its calls of tiny_divide
 //   park        has a signal handler hold each of those, some on a stack of its own
 //   unpark      lets them go on, and waits until each has
 //   allocate    starts threads that allocate and free
@@ -108,6 +109,12 @@ KEEP void* spin(void* lap) {
   return NULL;
 }
 
+static void* spin_and_count(void* lap) {
+  spin(lap);
+  printf("calls tiny_divide %ld\n", (long)*(atomic_long*)lap);
+  return NULL;
+}
+
 KEEP void hold_in_handler(int number) {
   char byte;
   parked++;
@@ -157,7 +164,8 @@ KEEP void* churn_children(void* unused) {
   for (int n = 0, status; !ending; n++) {
     pid_t child = n % 2 ? fork() : -1;
     if (child == 0) _exit((int)tiny_divide(0, 7));
-    if (child < 0) posix_spawnp(&child, "sh", NULL, NULL, (char*[]){"sh", "-c", "exit 7", NULL}, NULL);
+    if (child < 0)
+      posix_spawnp(&child, "sh", NULL, NULL, (char*[]){"sh", "-c", "exit 7", NULL}, NULL);
     check(waitpid(child, &status, 0) == child && status == 7 << 8, "a child's status");
   }
   return unused;
@@ -208,6 +216,8 @@ static void obey(char* line, pthread_t* signalled) {
     for (int i = 0; i < kSpinners; i++) {
       while (laps[i] == 0) usleep(100);
     }
+  } else if (!strcmp(line, "count")) {
+    start(spin_and_count, laps);
   } else if (!strcmp(line, "park")) {
     park();
   } else if (!strcmp(line, "unpark")) {
@@ -225,9 +235,11 @@ static void obey(char* line, pthread_t* signalled) {
 }
 
 int main(void) {
-  check(!pipe(end_pipe) && !pipe(park_pipe) && !socketpair(AF_UNIX, SOCK_STREAM, 0, end_socket), "pipe");
+  check(!pipe(end_pipe) && !pipe(park_pipe) && !socketpair(AF_UNIX, SOCK_STREAM, 0, end_socket),
+        "pipe");
   sem_init(&woken, 0, 0);
-  sigaction(SIGUSR1, &(struct sigaction){.sa_handler = hold_in_handler, .sa_flags = SA_ONSTACK}, NULL);
+  sigaction(SIGUSR1, &(struct sigaction){.sa_handler = hold_in_handler, .sa_flags = SA_ONSTACK},
+            NULL);
   sigaction(SIGUSR2, &(struct sigaction){.sa_handler = count_interruption}, NULL);
   sigset_t blocked;
   sigemptyset(&blocked);
