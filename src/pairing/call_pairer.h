@@ -72,10 +72,11 @@ class CallPairer {
   // An entry this soon after a tail call is taken for its target.
   static constexpr uint64_t kLongestTailJumpNs = 1000;
 
-  // Returns the rest, from the first event that needs inference.
+  // Returns the rest, from the first event that needs inference. It is aligned, or its speed would
+  // vary with what is linked before it.
   template <typename Visit>
-  [[gnu::noinline]] std::span<const CallEvent> AddPlain(std::span<const CallEvent> events,
-                                                        Visit& visit) {
+  [[gnu::noinline, gnu::aligned(64)]] std::span<const CallEvent> AddPlain(
+      std::span<const CallEvent> events, Visit& visit) {
     OpenCall* top = &calls_[depth_];
     const OpenCall* const last_indexed = &calls_[places_.size()];
     const OpenCall* const last_slot = &calls_.back();
