@@ -114,8 +114,8 @@ TEST_F(CtfExport, KeywordsAreNamesLikeAnyOther) {
         "timestamp", "vtid",     "magic",     "packet_size", "L"}) {
     fields.push_back({name});
   }
-  std::vector<Value> values;
-  for (uint64_t i = 0; i < fields.size(); ++i) values.emplace_back(i);
+  std::vector<Value> values(fields.size());
+  for (uint64_t i = 0; i < values.size(); ++i) values[i] = i;
   recording.Hit(1, main_thread, recording.Marker("é:\"*/ \\n\\", MarkerRole::kInstant, fields),
                 values);
   Save();
@@ -133,9 +133,8 @@ TEST_F(CtfExport, SaysWhichNamesItHadToChange) {
                                         {"n"},
                                         {"n"},
                                         {"s", FieldType::kString}});
-  std::vector<Value> values;
-  for (uint64_t i = 0; i < 8; ++i) values.emplace_back(i);
-  values.emplace_back("x\0y"sv);
+  std::vector<Value> values(9, "x\0y"sv);
+  for (uint64_t i = 0; i < 8; ++i) values[i] = i;
   recording.Hit(1, main_thread, kind, values);
   Save();
   const Outcome outcome = Export();

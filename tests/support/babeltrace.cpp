@@ -73,7 +73,7 @@ class PrintedEvent {
   Json TakeValue() {
     if (Skip("\"")) return TakeString();
     if (Skip("( \"")) {
-      const std::string label = TakeString();
+      std::string label = TakeString();
       TakeUpTo(")");
       return label;
     }
