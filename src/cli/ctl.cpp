@@ -80,7 +80,8 @@ Result<ControlRequest> MakeRequest(const CtlVerb& verb, const std::vector<CtlSub
     }
   }
   if (verb.takes_patterns && request.arguments.empty()) {
-    return Misuse("there is nothing to {}; add --calls[=PATTERN] or --markers[=PATTERN]", verb.name);
+    return Misuse("there is nothing to {}; add --calls[=PATTERN] or --markers[=PATTERN]",
+                  verb.name);
   }
   if (pending) request.arguments.push_back({"pending", ""});
   if (!verb.takes_patterns && !request.arguments.empty()) {
@@ -118,8 +119,9 @@ Result<int> RunCtl(const Words& words) {
   }
   WEFT_ASSIGN(const CtlVerb* verb, FindVerb(*operands));
   if (operands->size() > 2) {
-    return Misuse("unexpected argument '{}'; write a pattern as --calls=PATTERN or --markers=PATTERN",
-                  (*operands)[2]);
+    return Misuse(
+        "unexpected argument '{}'; write a pattern as --calls=PATTERN or --markers=PATTERN",
+        (*operands)[2]);
   }
   WEFT_ASSIGN(const ControlRequest request, MakeRequest(*verb, subjects, pending));
 

@@ -64,8 +64,9 @@ class Search {
 
   Result<SocketName> Run() {
     // A process that listened and then died leaves its pid on the socket, for another user to get.
-    WEFT_ASSIGN(const std::vector<SocketName> own,
-                Take([&](const SocketName& name) { return name.pid == pid_ && name.uid == owner_; }));
+    WEFT_ASSIGN(const std::vector<SocketName> own, Take([&](const SocketName& name) {
+                  return name.pid == pid_ && name.uid == owner_;
+                }));
     if (!own.empty()) return own.front();
 
     // Any user can run something that claims to record any process.

@@ -8,7 +8,8 @@
 
 namespace weft {
 
-// The recorder that is `pid`, or else the only one that records it. A thread stands for its process.
+// The recorder that is `pid`, or else the only one that records it. A thread stands for its
+// process.
 Result<SocketName> FindRecorder(int pid, uint64_t deadline_ns);
 
 // The process, its parent, and so on.

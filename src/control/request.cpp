@@ -9,7 +9,8 @@ namespace weft {
 namespace {
 
 Status Malformed(std::string_view why) {
-  return Misuse("the request is malformed: {}; use the weft ctl of the recorder's own version", why);
+  return Misuse("the request is malformed: {}; use the weft ctl of the recorder's own version",
+                why);
 }
 
 bool IsKeyword(std::string_view word) {
@@ -22,7 +23,8 @@ bool IsKeyword(std::string_view word) {
 
 std::string EncodeRequest(const ControlRequest& request) {
   std::string bytes = std::string(kControlProtocol) + '\0' + request.verb + '\0';
-  for (const auto& [key, value] : request.arguments) bytes += fmt::format("{}={}{}", key, value, '\0');
+  for (const auto& [key, value] : request.arguments)
+    bytes += fmt::format("{}={}{}", key, value, '\0');
   return bytes + '\0';
 }
 

@@ -98,15 +98,17 @@ void ControlServer::Accept() {
   if (NowNs() < resting_until_ns_) return;
   for (; accepted_since_rest_ < kMostAcceptedAtOnce && MakeRoom(); ++accepted_since_rest_) {
     Client client{
-        UniqueFd(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)), NowNs()};
+        UniqueFd(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)),
+        NowNs()};
     if (!client.socket && WouldBlock()) return;
     if (!client.socket) break;
     if (Admits(client.socket.get())) {
       clients_.emplace_back(std::move(client)).Read();
     } else {
-      client.Dismiss(Failure("the recorder, pid {}, belongs to another user; run weft ctl as uid "
-                             "{}, who started it{}",
-                             getpid(), geteuid(), geteuid() == 0 ? "" : ", or as root"));
+      client.Dismiss(
+          Failure("the recorder, pid {}, belongs to another user; run weft ctl as uid "
+                  "{}, who started it{}",
+                  getpid(), geteuid(), geteuid() == 0 ? "" : ", or as root"));
     }
   }
   accepted_since_rest_ = 0;

@@ -24,7 +24,8 @@ std::string SocketName::Text() const {
 std::optional<SocketName> SocketName::Parse(std::string_view text) {
   const std::vector<std::string_view> parts = Split(text, '/');
   if (parts.size() != 5) return std::nullopt;
-  SocketName name{ParseInteger<uid_t>(parts[1]).value_or(0), ParseInteger<int>(parts[2]).value_or(0),
+  SocketName name{ParseInteger<uid_t>(parts[1]).value_or(0),
+                  ParseInteger<int>(parts[2]).value_or(0),
                   ParseInteger<uint64_t>(parts[3], 16).value_or(0)};
   for (const std::string_view root : Split(parts[4], ',')) {
     if (const std::optional<int> pid = ParseInteger<int>(root)) name.roots.push_back(*pid);

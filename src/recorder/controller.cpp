@@ -14,7 +14,8 @@ namespace weft {
 namespace {
 
 ReplyRow RowOf(const Gap& gap) {
-  return {{{"kind", gap.kind}, {"count", gap.count}, {"detail", gap.detail}, {"remedy", gap.remedy}}};
+  return {
+      {{"kind", gap.kind}, {"count", gap.count}, {"detail", gap.detail}, {"remedy", gap.remedy}}};
 }
 
 Status NotUnderstood(std::string_view what) {

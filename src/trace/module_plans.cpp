@@ -180,7 +180,8 @@ Status ModulePlans::Check(const TraceChoice& rules) try {
   }
   return Ok();
 } catch (const std::exception& error) {
-  return Failure("the patterns cannot be checked ({}); raise `ulimit -v`, or trace less", error.what());
+  return Failure("the patterns cannot be checked ({}); raise `ulimit -v`, or trace less",
+                 error.what());
 }
 
 void ModulePlans::NoteUnmatchedPatterns() {

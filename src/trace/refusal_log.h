@@ -21,7 +21,8 @@ class RefusalLog {
   std::vector<Gap> NewGaps(Planner& planner, const PatchPlan& plan);
 
   // Of the chosen sites.
-  std::vector<Gap> NewGaps(const std::vector<MarkerSite>& sites, const std::vector<uint32_t>& chosen);
+  std::vector<Gap> NewGaps(const std::vector<MarkerSite>& sites,
+                           const std::vector<uint32_t>& chosen);
 
   // How many of these it has seen refused.
   size_t CountFunctions(const std::vector<uint32_t>& indexes) const {

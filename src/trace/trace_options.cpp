@@ -62,7 +62,8 @@ Status TraceOptions::Check() const {
                                     {"--ring-size", ring_size.has_value()},
                                     {"--clock", clock != Clock::kAutomatic}}) {
     if (given) {
-      return Misuse("{} is about calls and markers; add --calls or --markers, or leave it out", name);
+      return Misuse("{} is about calls and markers; add --calls or --markers, or leave it out",
+                    name);
     }
   }
   return Ok();
