@@ -99,7 +99,8 @@ int weft_check_format_(const char*, ...);
 
 #ifdef __cplusplus
 
-#define WEFT_INLINE_ __attribute__((__always_inline__, __no_instrument_function__)) inline
+#define WEFT_INLINED_ __attribute__((__always_inline__, __no_instrument_function__))
+#define WEFT_INLINE_ WEFT_INLINED_ inline
 
 extern "C++" {
 
@@ -149,6 +150,19 @@ WEFT_INLINE_ auto weft_wrap_(weft_t_ weft_x_) -> decltype(weft_wrap_(weft_intege
 template <char weft_letter_>
 void weft_counter_takes_a_number_(weft_value_<weft_letter_>) {}
 void weft_counter_takes_a_number_(weft_value_<'p'>) = delete;
+
+/* Not a local class, whose destructor clang 19 fails to instantiate within a generic lambda. */
+template <typename weft_t_>
+struct weft_guard_ {
+  WEFT_INLINE_ weft_guard_(weft_t_ weft_x_) : weft_end_(weft_x_) {}
+  weft_guard_(const weft_guard_ &) = delete;
+  WEFT_INLINE_ ~weft_guard_() { weft_end_(); }
+  weft_t_ weft_end_;
+};
+template <typename weft_t_>
+WEFT_INLINE_ weft_guard_<weft_t_> weft_enter_(int, weft_t_ weft_x_) {
+  return {weft_x_};
+}
 
 }
 
@@ -337,12 +351,10 @@ union weft_double_ {
 #define WEFT_SCOPE_(provider, ...) \
   WEFT_GUARD_(provider, WEFT_FIRST_(__VA_ARGS__, ~), __LINE__, __VA_ARGS__)
 #define WEFT_GUARD_(...) WEFT_NAMED_GUARD_(__VA_ARGS__)
-#define WEFT_NAMED_GUARD_(provider, name, line, ...)                                      \
-  const struct weft_guard_##name##_##line {                                               \
-    WEFT_INLINE_ ~weft_guard_##name##_##line() { WEFT_SITE_(WEFT_END_, provider, name); } \
-    char weft_unused_;                                                                    \
-  } weft_scope_##name##_##line __attribute__((__unused__)) = {                            \
-      __extension__({ WEFT_SITE_(WEFT_BEGIN_, provider, __VA_ARGS__); '\0'; })}
+#define WEFT_NAMED_GUARD_(provider, name, line, ...)                             \
+  auto &&weft_scope_##name##_##line __attribute__((__unused__)) = ::weft_enter_( \
+      __extension__({ WEFT_SITE_(WEFT_BEGIN_, provider, __VA_ARGS__); 0; }),     \
+      []() WEFT_INLINED_ { WEFT_SITE_(WEFT_END_, provider, name); })
 
 /* clang-format on */
 

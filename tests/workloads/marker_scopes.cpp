@@ -47,6 +47,15 @@ class Order {
   int id_ = 7;
 };
 
+#if __cplusplus >= 201402L
+// Only compiled: clang 19 cannot instantiate a local class's destructor here.
+template <typename T>
+void Generic(T value) {
+  [](auto n) { WEFT_SCOPE(generic, scope, "n=%d", n); }(value);
+}
+template void Generic(int);
+#endif
+
 int main() {
   Shared(1);
   Level(1.5);
