@@ -3,12 +3,12 @@
 #include <unistd.h>
 #include <weft/mark.h>
 
-struct item {
+struct Item {
   const char* name;
   double price;
 };
 
-static const struct item catalogue[] = {{"tea", 3.5}, {"kettle", 24}, {"cup", 6.25}};
+static const struct Item catalogue[] = {{"tea", 3.5}, {"kettle", 24}, {"cup", 6.25}};
 
 static void charge(long order, double amount) {
   WEFT_BEGIN(shop, payment, "order=%ld", order);
@@ -19,7 +19,7 @@ static void charge(long order, double amount) {
 int main(void) {
   double takings = 0;
   for (long id = 1; id <= 3; id++) {
-    const struct item* item = &catalogue[id - 1];
+    const struct Item* item = &catalogue[id - 1];
     WEFT_MARK(shop, order_placed, "id=%ld price=%f item=%s", id, item->price, item->name);
     charge(id, item->price);
     takings += item->price;

@@ -40,11 +40,12 @@ Result<std::vector<MarkedModule>> OpenMarkedModules(const ListSubject& subject) 
   std::vector<MarkedModule> modules;
   for (const std::shared_ptr<const Binary>& binary : binaries) {
     std::unique_ptr<ElfFile> elf = binary->OpenElf();
-    if (elf && elf->header().e_type != ET_REL) {
+    if (elf && elf->header().e_type != ET_REL && elf->header().e_ident[EI_CLASS] == ELFCLASS64) {
       modules.push_back({binary, std::move(elf)});
     } else if (subject.pids.empty()) {
-      return Failure("{} is not a linked ELF file; give the path of a program or shared library",
-                     binary->path);
+      return Failure(
+          "{} is not a linked 64-bit ELF file; give the path of a program or shared library",
+          binary->path);
     }
   }
   return modules;

@@ -167,7 +167,7 @@ TEST_F(MarkerListing, ShowsNameFormatPlaceAndState) {
       "foreign": false, "state": "off"})"));
 
   ExpectOneMessage(Weft({"list", "markers"}), 2, "one file or one process", "-x BINARY");
-  ExpectOneMessage(Weft({"list", "markers", "-x", "few.c"}), 1, "not a linked ELF", "program");
+  ExpectOneMessage(Weft({"list", "markers", "-x", "few.c"}), 1, "not a linked 64-bit", "program");
   ExpectOneMessage(Weft({"list", "markers", "-x", "few", "a:countin"}), 1,
                    "did you mean a:counting", "glob");
 }

@@ -5,7 +5,7 @@
  *   signals      life:work and life:handler, as often as it prints
  *   dlopen PATH  twice: plugin:constructor, plugin:call n=ROUND and plugin:destructor
  *   exec         runs itself again, with no arguments
- *   strings      life:string, for each string in strings()
+ *   strings      life:string or life:view, for each string in strings()
  *   span         waits for a line within life:span, and then for the end of its input
  *   crash, kill  life:last_words, and then SIGSEGV or SIGKILL
  * With -DPLUGIN it is the library. */
@@ -86,7 +86,11 @@ static void strings(void) {
   mprotect(end, page, PROT_NONE);
   WEFT_MARK(life, string, "text=%.3s", end - 3);
   WEFT_MARK(life, string, "text=%.256s", end - 256);
+  const int counts[] = {0, 5, 256, 257};
+  for (int i = 0; i < 4; i++) WEFT_MARK(life, view, "text=%.*s", counts[i], end - counts[i]);
   end[-1] = 0;
+  WEFT_MARK(life, view, "text=%.*s", -1, end - 3);
+  WEFT_MARK(life, view, "text=%.*s after=%d", 100, end - 3, 1);
   const int lengths[] = {0, 1, 255, 256, 257, 4000};
   for (int i = 0; i < 6; i++) WEFT_MARK(life, string, "text=%s", end - 1 - lengths[i]);
   WEFT_MARK(life, string, "text=%s", "caf\xc3\xa9 \"q\" \\ \n\x1b[31m");
