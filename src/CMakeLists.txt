@@ -29,7 +29,7 @@ weft_library(recorder USES source)
 weft_library(pairing USES format)
 weft_library(analysis USES format pairing)
 # In the loops over calls, packing neighbouring fields into vectors costs more than it saves.
-foreach(library weft_format weft_pairing weft_analysis)
+foreach(library weft_format weft_rings weft_pairing weft_analysis)
   target_compile_options(${library} PRIVATE -fno-tree-slp-vectorize)
 endforeach()
 weft_library(output USES analysis)

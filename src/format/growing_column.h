@@ -1,65 +1,84 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
+#include <new>
 #include <string_view>
 
 namespace weft {
 
-// Writes what ByteWriter does, for loops in which a string's test for each byte would show.
-class GrowingColumn {
- public:
-  // It adds the memory that it takes to `allocated`.
-  explicit GrowingColumn(size_t& allocated) : allocated_(&allocated) {}
-
-  std::string_view bytes() const { return {start_.get(), next_}; }
+// Writes what ByteWriter does, into room that was made before. As a local, it stays in registers.
+struct ColumnPen {
+  static constexpr size_t kLongestVarint = 10;
 
   void Varint(uint64_t value) {
-    char* next = RoomFor(kLongestVarint);
     for (; value >= 0x80; value >>= 7) *next++ = static_cast<char>(value | 0x80);
-    *next = static_cast<char>(value);
-    next_ = next + 1;
+    *next++ = static_cast<char>(value);
   }
 
   void Delta(uint64_t value) {
-    const uint64_t delta = value - previous_;
-    previous_ = value;
-    Varint((delta << 1) ^ (0 - (delta >> 63)));
+    const uint64_t delta = value - previous;
+    const uint64_t zigzag = (delta << 1) ^ (0 - (delta >> 63));
+    previous = value;
+    if (zigzag >= 0x4000) return Varint(zigzag);
+    // With no branch between one byte and two, which values often straddle.
+    const uint64_t is_long = (zigzag + 0x3f80) >> 14;
+    Fixed(static_cast<uint16_t>(zigzag + (zigzag & 0x3f80) + (is_long << 7)));
+    next += is_long - 1;
+  }
+
+  template <typename T>
+  void Fixed(T value) {
+    Append(&value, sizeof value);
   }
 
   void Append(const void* bytes, size_t size) {
-    if (size == 0) return;
-    std::memcpy(RoomFor(size), bytes, size);
-    next_ += size;
+    std::memcpy(next, bytes, size);
+    next += size;
+  }
+
+  char* next = nullptr;
+  uint64_t previous = 0;
+};
+
+class GrowingColumn {
+ public:
+  std::string_view bytes() const { return {start_.get(), size_}; }
+
+  // Makes room for that many more. What the pen writes counts once it is handed back.
+  ColumnPen Open(size_t most_bytes) {
+    if (capacity_ - size_ < most_bytes) Grow(2 * (size_ + most_bytes));
+    return {start_.get() + size_, previous_};
+  }
+
+  // Returns how many bytes it wrote.
+  size_t Close(ColumnPen pen) {
+    previous_ = pen.previous;
+    const size_t written = pen.next - start_.get() - size_;
+    size_ += written;
+    return written;
   }
 
  private:
-  static constexpr size_t kLongestVarint = 10;
+  struct Free {
+    void operator()(char* bytes) const { std::free(bytes); }
+  };
 
-  char* RoomFor(size_t size) {
-    if (static_cast<size_t>(end_ - next_) < size) [[unlikely]]
-      Grow(size);
-    return next_;
+  // A string would fill its new bytes, and always copy its old ones.
+  void Grow(size_t capacity) {
+    char* old = start_.release();
+    void* larger = std::realloc(old, capacity);
+    start_.reset(larger == nullptr ? old : static_cast<char*>(larger));
+    if (larger == nullptr) throw std::bad_alloc();
+    capacity_ = capacity;
   }
 
-  [[gnu::noinline]] void Grow(size_t more) {
-    const std::string_view old = bytes();
-    const size_t capacity = 2 * (old.size() + more);
-    *allocated_ += capacity - (end_ - start_.get());
-    // NOLINTNEXTLINE(modernize-avoid-c-arrays): a vector would fill it.
-    auto larger = std::make_unique_for_overwrite<char[]>(capacity);
-    next_ = std::ranges::copy(old, larger.get()).out;
-    end_ = larger.get() + capacity;
-    start_ = std::move(larger);
-  }
-
-  char* next_ = nullptr;
-  char* end_ = nullptr;
+  std::unique_ptr<char, Free> start_;
+  size_t size_ = 0;
+  size_t capacity_ = 0;
   uint64_t previous_ = 0;
-  std::unique_ptr<char[]> start_;  // NOLINT(modernize-avoid-c-arrays)
-  size_t* allocated_;
 };
 
 }  // namespace weft

@@ -5,15 +5,27 @@
 
 namespace weft {
 
-ValueBlockEncoder::Recent ValueBlockEncoder::Find(uint32_t site, size_t field_count) {
+uint32_t ValueBlockEncoder::PlaceOf(uint32_t site, size_t field_count) {
   const auto [place, added] = places_.try_emplace(site, sites_.size());
   if (added) {
     sites_.push_back(site);
-    std::vector<GrowingColumn>& columns = fields_.emplace_back();
-    for (size_t i = 0; i < field_count; ++i) columns.emplace_back(allocated_);
-    if (sites_.size() == kMaxKindsInValueBlock) allocated_ += kFullSize;
+    fields_.emplace_back(field_count);
   }
-  return {site, place->second, fields_[place->second].data()};
+  return place->second;
+}
+
+ValueBlockEncoder::Timeline ValueBlockEncoder::OpenTimeline(size_t most_events) {
+  static_assert(kMaxKindsInValueBlock <= 1 << 14, "a place takes two bytes at most");
+  Timeline timeline{sequence_.Open(2 * most_events),
+                    pauses_.Open(ColumnPen::kLongestVarint * most_events)};
+  timeline.pauses.previous = time_.to_ns;
+  return timeline;
+}
+
+void ValueBlockEncoder::CloseTimeline(const Timeline& timeline) {
+  size_ += sequence_.Close(timeline.sequence) + pauses_.Close(timeline.pauses);
+  time_.to_ns = timeline.pauses.previous;
+  events_ += timeline.events;
 }
 
 ValueBlock ValueBlockEncoder::Finish() const {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "format/event.h"
@@ -23,48 +24,54 @@ struct ValueBlock {
   std::string packed;
 };
 
-// Makes one block.
+// Makes one block, from batches of events that are written a column at a time.
 class ValueBlockEncoder {
  public:
   static constexpr size_t kMostFields = kMaxColumnsInValueBlock / kMaxKindsInValueBlock;
 
-  explicit ValueBlockEncoder(uint64_t start_ns) : time_{start_ns, start_ns} {}
-  ValueBlockEncoder(const ValueBlockEncoder&) = delete;
+  // Notes when each event was, and of which site.
+  struct Timeline {
+    // Times never go back.
+    void Add(uint64_t time_ns, uint32_t place) {
+      pauses.Varint(time_ns - std::exchange(pauses.previous, time_ns));
+      sequence.Varint(place);
+      ++events;
+    }
 
-  // Returns the site's columns. The caller adds a value to each, as the field's type says, and
-  // less than 64 KiB in all. Times never go back. Not for one that is full().
-  GrowingColumn* Add(uint64_t time_ns, uint32_t site, size_t field_count) {
-    Recent& recent = recent_[site % recent_.size()];
-    if (recent.site != site) [[unlikely]]
-      recent = Find(site, field_count);
-    ++events_;
-    pauses_.Varint(time_ns - std::exchange(time_.to_ns, time_ns));
-    sequence_.Varint(recent.place);
-    return recent.fields;
+    ColumnPen sequence;
+    ColumnPen pauses;
+    uint64_t events = 0;
+  };
+
+  explicit ValueBlockEncoder(uint64_t start_ns) : time_{start_ns, start_ns} {}
+
+  // The site's place in the block, which it is given if it has none. Not for one that is full().
+  uint32_t PlaceOf(uint32_t site, size_t field_count);
+
+  Timeline OpenTimeline(size_t most_events);
+  void CloseTimeline(const Timeline& timeline);
+
+  // `write` takes a ColumnPen, adds a value for each new event of that place, and returns the pen.
+  template <typename Write>
+  void AddValues(uint32_t place, size_t field, size_t most_bytes, Write write) {
+    GrowingColumn& column = fields_[place][field];
+    size_ += column.Close(write(column.Open(most_bytes)));
   }
 
-  bool full() const { return allocated_ >= kFullSize; }
+  // Until then, it has room for a batch of 1 MiB.
+  bool full() const { return size_ >= kFullSize || sites_.size() == kMaxKindsInValueBlock; }
 
   ValueBlock Finish() const;
 
  private:
-  // A column doubles at most once for an event, which keeps a block within its limit.
-  static constexpr size_t kFullSize = kMaxValueBlockBytes / 4;
-
-  struct Recent {
-    uint64_t site = UINT64_MAX;
-    uint64_t place = 0;
-    GrowingColumn* fields = nullptr;
-  };
-
-  Recent Find(uint32_t site, size_t field_count);
+  // It stays in the CPU's cache until it is compressed.
+  static constexpr size_t kFullSize = 192 << 10;
 
   TimeRange time_;
   uint64_t events_ = 0;
-  size_t allocated_ = 0;
-  GrowingColumn sequence_{allocated_};
-  GrowingColumn pauses_{allocated_};
-  std::array<Recent, 16> recent_;
+  size_t size_ = 0;
+  GrowingColumn sequence_;
+  GrowingColumn pauses_;
   absl::flat_hash_map<uint32_t, uint32_t> places_;
   std::vector<uint32_t> sites_;
   std::vector<std::vector<GrowingColumn>> fields_;  // by place

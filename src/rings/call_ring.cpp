@@ -35,6 +35,35 @@ uint64_t SizeOfEvent(const CallEvent& event) {
   return (1 + (IsCall(event.site) ? 0 : count & kMostPayloadSlots)) * sizeof(RingSlot);
 }
 
+// As a local it stays in registers, which a CallRing's members do not.
+struct SlotView {
+  const RingSlot* slots;
+  uint64_t mask;
+
+  const RingSlot& operator[](uint64_t position) const {
+    return *reinterpret_cast<const RingSlot*>(reinterpret_cast<const char*>(slots) +
+                                              (position & mask));
+  }
+};
+
+// False if an event that a signal handler held up for a whole lap was finished on top of this one.
+inline bool CopyValues(SlotView slots, uint64_t position, const CallEvent& event, uint64_t* out) {
+  static_assert(ValueRecord::kHeaderWords * sizeof *out == sizeof(RingSlot));
+  const size_t count = event.site & kMostPayloadSlots;
+  out = ValueRecord::Begin(out, event.time_ns, ValueSiteNumber(event.site), 2 * count);
+  uint64_t top_bits = event.stack_pointer;
+  for (const uint64_t* end = out + (2 * count); out < end; out += 2, top_bits >>= 1) {
+    position += sizeof(RingSlot);
+    const auto& slot = reinterpret_cast<const PayloadSlot&>(slots[position]);
+    const uint64_t doubled = slot.second_doubled.load(std::memory_order_relaxed);
+    if ((doubled & kStampBit) != 0) [[unlikely]]
+      return false;
+    out[0] = slot.first;
+    out[1] = std::rotr(doubled | (top_bits & 1), 1);
+  }
+  return true;
+}
+
 }  // namespace
 
 CallRing::CallRing(RingHeader& header, uint64_t size)
@@ -122,39 +151,35 @@ size_t CallRing::ReadRun(std::span<CallEvent> events, uint64_t head, const TickL
   return count;
 }
 
-// Returns how many words it wrote: none if an event that a signal handler held up for a whole lap
-// has since been finished on top of this one.
-inline size_t CallRing::CopyValues(uint64_t position, const CallEvent& event, uint64_t* out) const {
-  const size_t count = event.site & kMostPayloadSlots;
-  uint64_t* words = ValueRecord::Begin(out, event.time_ns, ValueSiteNumber(event.site), 2 * count);
-  uint64_t top_bits = event.stack_pointer;
-  uint64_t stamp_bits = 0;
-  for (size_t i = 0; i < count; ++i, top_bits >>= 1) {
-    position += sizeof(RingSlot);
-    const auto& slot = reinterpret_cast<const PayloadSlot&>(SlotAt(position));
-    const uint64_t doubled = slot.second_doubled.load(std::memory_order_relaxed);
-    words[2 * i] = slot.first;
-    words[(2 * i) + 1] = (doubled >> 1) | (top_bits << 63);
-    stamp_bits |= doubled;
-  }
-  return (stamp_bits & kStampBit) != 0 ? 0 : words + (2 * count) - out;
-}
-
-// For as long as the slots hold finished values. Returns how many words it wrote.
+// From a finished slot on, as in ReadRun. Returns how many words it wrote.
 size_t CallRing::ReadValueRun(std::span<uint64_t> values, uint64_t head, const TickLine& line) {
-  uint64_t* out = values.data();
-  const uint64_t* last_start = out + values.size() - ValueRecord::kMostWords;
+  const SlotView slots{slots_, size_ - 1};
+  const auto slope = static_cast<uint64_t>(line.slope);
+  const uint64_t longest = std::min(UINT64_MAX / slope, kLeewayTicks);
   uint64_t position = position_;
+  const uint64_t zero =
+      slots[position].stamp.load(std::memory_order_acquire) - StampOffset(position);
+  const uint64_t first_ns = line.ToNs(zero);
   uint64_t latest_ns = latest_ns_;
-  while (position < head && out <= last_start) {
-    __builtin_prefetch(&SlotAt(position) + kPrefetchedSlots);
-    std::optional<CallEvent> event = Finished(position, line);
-    if (!event || !HasValues(event->site) || position + SizeOfEvent(*event) > head) break;
-    event->time_ns = latest_ns = std::max(latest_ns, event->time_ns);
-    const size_t words = CopyValues(position, *event, out);
-    if (words == 0) ++unfinished_;
-    out += words;
-    position += SizeOfEvent(*event);
+  uint64_t* out = values.data();
+  // A record has as many words as it takes of the ring, so one limit serves for both.
+  const uint64_t end = std::min(head, position + values.size_bytes());
+  while (position < end) {
+    const RingSlot& slot = slots[position];
+    __builtin_prefetch(&slot + kPrefetchedSlots);
+    const uint64_t ticks =
+        slot.stamp.load(std::memory_order_acquire) - StampOffset(position) - zero;
+    const CallEvent event{0, slot.site, slot.stack_pointer};
+    if (std::rotr(ticks, 1) >= longest / 2 || !HasValues(event.site)) break;
+    const uint64_t next = position + SizeOfEvent(event);
+    if (next > end) break;
+    latest_ns = std::max(latest_ns, first_ns + ((ticks * slope) >> 32));
+    if (CopyValues(slots, position, {latest_ns, event.site, event.stack_pointer}, out)) [[likely]] {
+      out += (next - position) / sizeof *out;
+    } else {
+      ++unfinished_;
+    }
+    position = next;
   }
   position_ = position;
   latest_ns_ = latest_ns;
@@ -172,11 +197,12 @@ CallRing::Batch CallRing::RecoverSkipped(std::span<CallEvent> events, std::span<
       events[batch.count++] = *event;
     } else if (HasValues(event->site) &&
                values.size() - batch.value_words >= ValueRecord::kMostWords) {
-      const size_t words = CopyValues(skipped.position, *event, &values[batch.value_words]);
+      const bool is_whole =
+          CopyValues({slots_, size_ - 1}, skipped.position, *event, &values[batch.value_words]);
       // Its slots are free, so its values are sure only if the next lap has not come to them.
       std::atomic_thread_fence(std::memory_order_acquire);
-      if (words == 0 || header_.head > skipped.position + size_) continue;
-      batch.value_words += words;
+      if (!is_whole || header_.head > skipped.position + size_) continue;
+      batch.value_words += SizeOfEvent(*event) / sizeof(uint64_t);
     } else {
       continue;
     }

@@ -51,7 +51,6 @@ class CallRing {
     return slots_[(position & (size_ - 1)) / sizeof(RingSlot)];
   }
   std::optional<CallEvent> Finished(uint64_t position, const TickLine& line) const;
-  size_t CopyValues(uint64_t position, const CallEvent& event, uint64_t* out) const;
   size_t ReadValueRun(std::span<uint64_t> values, uint64_t head, const TickLine& line);
   size_t ReadRun(std::span<CallEvent> events, uint64_t head, const TickLine& line);
   Batch RecoverSkipped(std::span<CallEvent> events, std::span<uint64_t> values,

@@ -34,7 +34,7 @@ Program::Program(const ProgramServices& services, InstalledRuntime runtime, Proc
       runtime_(runtime.place),
       description_(std::move(description)),
       watermark_ns_(NowNs()),
-      context_{services.outbox, KnownLayouts(services.markers), services.filter, services.lossy,
+      context_{services.outbox, ValueSorter(services.markers), services.filter, services.lossy,
                [this] { Beat(); }},
       roster_(context_, description_, services.only_threads),
       flushed_ns_(watermark_ns_),

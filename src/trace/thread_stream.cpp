@@ -65,7 +65,7 @@ void ThreadStream::Add(std::span<const CallEvent> events) {
 
 void ThreadStream::AddValues(std::span<const uint64_t> words) {
   while (!words.empty()) {
-    words = values_.Add(words, context_.layouts);
+    words = values_.Add(words, context_.sorter);
     if (values_.full()) SendValues();
   }
 }

@@ -19,7 +19,7 @@ namespace weft {
 // What the streams of one program share.
 struct StreamContext {
   Outbox& outbox;
-  KnownLayouts layouts;
+  ValueSorter sorter;
   const CallFilterOptions& filter;
   bool lossy = false;
   std::function<void()> on_progress;

@@ -2,8 +2,6 @@
 
 #include <bit>
 
-#include "rings/value_record.h"
-
 namespace weft {
 namespace {
 
@@ -23,72 +21,137 @@ bool FitsLayout(std::span<const uint64_t> payload, const ValueLayout& layout) {
   return payload.size() == 2 * slots;
 }
 
-// Returns the slot after the string's last.
-const uint64_t* AddString(uint64_t value, size_t longest, const uint64_t* slots,
-                          GrowingColumn& column) {
-  column.Varint(value == 0 ? 0 : 1);
-  if (value == 0) return slots;
+// `logged` is the string's value.
+void WriteString(uint64_t logged, size_t longest, const uint64_t* slots, ColumnPen& pen) {
+  pen.Varint(logged == 0 ? 0 : 1);
+  if (logged == 0) return;
   const auto byte_at = [&](size_t at) {
     return reinterpret_cast<const char*>(slots + (at / kTextInSlot * 2)) + (at % kTextInSlot);
   };
-  const size_t logged = value - 1;
-  size_t kept = std::min(logged, longest);
+  const size_t length = logged - 1;
+  size_t kept = std::min(length, longest);
   // Not in the middle of a UTF-8 character.
-  while (kept < logged && kept > 0 && longest - kept < 3 && (*byte_at(kept) & 0xc0) == 0x80) --kept;
-  column.Varint(kept + (kept < logged ? kCutMark.size() : 0));
-  for (size_t at = 0; at < kept; at += kTextInSlot) {
-    column.Append(byte_at(at), std::min<size_t>(kept - at, kTextInSlot));
+  while (kept < length && kept > 0 && longest - kept < 3 && (*byte_at(kept) & 0xc0) == 0x80) --kept;
+  pen.Varint(kept + (kept < length ? kCutMark.size() : 0));
+  // Whole slots, whose spare ends are then written over.
+  char* start = pen.next;
+  for (size_t at = 0; at < kept; at += kTextInSlot, slots += 2) {
+    std::memcpy(start + at, slots, 2 * sizeof *slots);
   }
-  if (kept < logged) column.Append(kCutMark.data(), kCutMark.size());
-  return slots + (size_t{2} * SlotsForText(logged));
+  pen.next += kept;
+  if (kept < length) pen.Append(kCutMark.data(), kCutMark.size());
 }
 
-void AddValues(const uint64_t* values, const ValueLayout& layout, GrowingColumn* column) {
-  const uint64_t* text = values + (size_t{2} * layout.value_slots);
-  for (const ValueLayout::Word word : layout.words) {
-    const uint64_t raised = *values << word.unused_bits;
-    if (word.type == FieldType::kSigned) {
-      column->Delta(static_cast<int64_t>(raised) >> word.unused_bits);
-    } else if (word.type == FieldType::kString) {
-      text = AddString(raised, word.longest, text, *column);
-    } else if (word.type == FieldType::kFloat) {
-      const double value = word.unused_bits == 0
-                               ? std::bit_cast<double>(raised)
-                               : std::bit_cast<float>(static_cast<uint32_t>(*values));
-      column->Append(&value, sizeof value);
-    } else {
-      column->Delta(raised >> word.unused_bits);
+const uint64_t* TextOf(const uint64_t* payload, size_t field, const ValueLayout& layout) {
+  size_t slots = layout.value_slots;
+  for (size_t i = 0; i < field; ++i) {
+    if (layout.words[i].type == FieldType::kString && payload[i] != 0) {
+      slots += SlotsForText(payload[i] - 1);
     }
-    ++values;
-    ++column;
   }
+  return payload + (2 * slots);
+}
+
+size_t MostBytesOf(std::span<const uint64_t* const> payloads, size_t field, FieldType type) {
+  if (type != FieldType::kString) return payloads.size() * ColumnPen::kLongestVarint;
+  constexpr size_t kAroundString = 32;  // its flag, its length, and the rest of its last slot
+  size_t bytes = 0;
+  for (const uint64_t* payload : payloads) bytes += payload[field] + kAroundString;
+  return bytes;
+}
+
+ColumnPen WriteField(std::span<const uint64_t* const> payloads, size_t field,
+                     const ValueLayout& layout, ColumnPen pen) {
+  const auto [type, unused_bits, longest] = layout.words[field];
+  if (type == FieldType::kString) {
+    for (const uint64_t* payload : payloads) {
+      WriteString(payload[field], longest, TextOf(payload, field, layout), pen);
+    }
+  } else if (type == FieldType::kFloat && unused_bits == 0) {
+    for (const uint64_t* payload : payloads) pen.Fixed(payload[field]);
+  } else if (type == FieldType::kFloat) {
+    for (const uint64_t* payload : payloads) {
+      pen.Fixed<double>(std::bit_cast<float>(static_cast<uint32_t>(payload[field])));
+    }
+  } else {
+    const uint64_t mask = UINT64_MAX >> unused_bits;
+    const uint64_t sign = type == FieldType::kSigned ? mask - (mask >> 1) : 0;
+    for (const uint64_t* payload : payloads) pen.Delta(((payload[field] & mask) ^ sign) - sign);
+  }
+  return pen;
 }
 
 }  // namespace
 
-const ValueLayout* KnownLayouts::Learn(uint32_t site) {
-  const ValueLayout* layout = table_.LayoutOf(site);
-  if (layout == nullptr) return nullptr;
-  known_.resize(std::max<size_t>(known_.size(), site + 1));
-  return known_[site] = layout;
+[[gnu::noinline]] ValueSorter::Bin* ValueSorter::BinFor(ValueRecord record,
+                                                        ValueBlockEncoder& encoder) {
+  const uint32_t site = record.site();
+  if (site >= bins_.size() || bins_[site].layout == nullptr) {
+    const ValueLayout* layout = table_.LayoutOf(site);
+    if (layout == nullptr) return nullptr;
+    bins_.resize(std::max<size_t>(bins_.size(), site + 1));
+    bins_[site].layout = layout;
+  }
+  Bin& bin = bins_[site];
+  if (!FitsLayout(record.payload(), *bin.layout)) return nullptr;
+  if (!bin.is_in_use) {
+    bin.is_in_use = true;
+    bin.place = encoder.PlaceOf(site, bin.layout->words.size());
+    if (!bin.layout->has_strings) bin.plain_size = record.payload().size();
+    in_use_.push_back(site);
+  }
+  return &bin;
 }
 
-std::span<const uint64_t> ValueStream::Add(std::span<const uint64_t> words, KnownLayouts& layouts) {
-  const uint64_t* next = words.data();
-  const uint64_t* end = next + words.size();
-  while (next < end && !full()) {
+const uint64_t* ValueSorter::Sort(const uint64_t* next, const uint64_t* end,
+                                  ValueBlockEncoder& encoder, uint64_t& garbled) {
+  ValueBlockEncoder::Timeline timeline =
+      encoder.OpenTimeline((end - next) / ValueRecord::kHeaderWords);
+  std::span<Bin> bins = bins_;
+  while (next < end) {
     const ValueRecord record(next);
+    const std::span<const uint64_t> payload = record.payload();
+    Bin* bin = record.site() < bins.size() ? &bins[record.site()] : nullptr;
+    if (bin == nullptr || bin->plain_size != payload.size()) [[unlikely]] {
+      if (encoder.full()) break;
+      bin = BinFor(record, encoder);
+      bins = bins_;
+    }
     next = record.end();
-    const ValueLayout* layout = layouts.Of(record.site());
-    if (layout == nullptr || !FitsLayout(record.payload(), *layout)) {
-      ++garbled_;
+    if (bin == nullptr) [[unlikely]] {
+      ++garbled;
       continue;
     }
-    if (empty()) encoder_ = std::make_unique<ValueBlockEncoder>(record.time_ns());
-    AddValues(record.payload().data(), *layout,
-              encoder_->Add(record.time_ns(), record.site(), layout->words.size()));
+    bin->payloads.push_back(payload.data());
+    timeline.Add(record.time_ns(), bin->place);
   }
-  return {next, end};
+  encoder.CloseTimeline(ValueBlockEncoder::Timeline(timeline));
+  return next;
+}
+
+void ValueSorter::Pour(ValueBlockEncoder& encoder) {
+  for (const uint32_t site : in_use_) {
+    Bin& bin = bins_[site];
+    const ValueLayout& layout = *bin.layout;
+    for (size_t field = 0; field < layout.words.size(); ++field) {
+      encoder.AddValues(
+          bin.place, field, MostBytesOf(bin.payloads, field, layout.words[field].type),
+          [&](ColumnPen pen) { return WriteField(bin.payloads, field, layout, pen); });
+    }
+    bin.payloads.clear();
+    bin.is_in_use = false;
+    bin.plain_size = SIZE_MAX;
+  }
+  in_use_.clear();
+}
+
+std::span<const uint64_t> ValueStream::Add(std::span<const uint64_t> words, ValueSorter& sorter) {
+  if (words.empty()) return words;
+  if (empty()) encoder_ = std::make_unique<ValueBlockEncoder>(ValueRecord(words.data()).time_ns());
+  const uint64_t* end = words.data() + words.size();
+  const uint64_t* rest = sorter.Sort(words.data(), end, *encoder_, garbled_);
+  sorter.Pour(*encoder_);
+  return {rest, end};
 }
 
 ValueBlock ValueStream::Take() { return std::exchange(encoder_, nullptr)->Finish(); }

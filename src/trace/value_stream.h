@@ -7,32 +7,47 @@
 #include <vector>
 
 #include "format/value_block.h"
+#include "rings/value_record.h"
 #include "trace/marker_table.h"
 
 namespace weft {
 
-// One pump's view of the table, which takes no lock once it has seen a site.
-class KnownLayouts {
+// Sorts a batch of records by site. The streams of one pump share it.
+class ValueSorter {
  public:
-  explicit KnownLayouts(const MarkerTable& table) : table_(table) {}
+  struct Bin {
+    const ValueLayout* layout = nullptr;
+    size_t plain_size = SIZE_MAX;  // of a payload, while the bin is in use and if that is fixed
+    bool is_in_use = false;
+    uint32_t place = 0;  // in the block
+    std::vector<const uint64_t*> payloads;
+  };
 
-  // Null for a number that no site has.
-  const ValueLayout* Of(uint32_t site) {
-    return site < known_.size() && known_[site] != nullptr ? known_[site] : Learn(site);
-  }
+  explicit ValueSorter(const MarkerTable& table) : table_(table) {}
+
+  // Takes records from `next` on, for as long as the block has room for their sites, and notes them
+  // in its timeline. Returns the first that is left.
+  const uint64_t* Sort(const uint64_t* next, const uint64_t* end, ValueBlockEncoder& encoder,
+                       uint64_t& garbled);
+
+  // Empties the bins into the block's columns.
+  void Pour(ValueBlockEncoder& encoder);
 
  private:
-  const ValueLayout* Learn(uint32_t site);
+  // Null if no site can have written it.
+  Bin* BinFor(ValueRecord record, ValueBlockEncoder& encoder);
 
   const MarkerTable& table_;
-  std::vector<const ValueLayout*> known_;
+  std::vector<Bin> bins_;  // by site; they remember their layouts, which spares the table's lock
+  std::vector<uint32_t> in_use_;
 };
 
 // It holds next to no memory while it is empty.
 class ValueStream {
  public:
-  // Takes ValueRecords from the start of `words` until it is full, and returns the rest.
-  std::span<const uint64_t> Add(std::span<const uint64_t> words, KnownLayouts& layouts);
+  // Takes ValueRecords from the start of `words` until it is full, and returns the rest. There are
+  // at most 64 Ki words.
+  std::span<const uint64_t> Add(std::span<const uint64_t> words, ValueSorter& sorter);
 
   bool empty() const { return encoder_ == nullptr; }
   bool full() const { return !empty() && encoder_->full(); }

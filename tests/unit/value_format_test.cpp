@@ -33,6 +33,15 @@ EventKind MixedKind() {
                     "", "");
 }
 
+// Returns the site's place.
+uint32_t AddEvent(ValueBlockEncoder& encoder, uint64_t time_ns, uint32_t site, size_t fields) {
+  const uint32_t place = encoder.PlaceOf(site, fields);
+  ValueBlockEncoder::Timeline timeline = encoder.OpenTimeline(1);
+  timeline.Add(time_ns, place);
+  encoder.CloseTimeline(timeline);
+  return place;
+}
+
 class ValueRecording {
  public:
   ValueRecording() {
@@ -59,21 +68,26 @@ class ValueRecording {
 
   std::string Close() { return recording_.Close(1); }
 
- private:
   static void Add(const Logged& event, ValueBlockEncoder& encoder) {
     const bool is_bare = event.number == 0 && !event.text;
-    GrowingColumn* columns = encoder.Add(event.time_ns, is_bare ? 2 : 3, is_bare ? 0 : 3);
+    const uint32_t place = AddEvent(encoder, event.time_ns, is_bare ? 2 : 3, is_bare ? 0 : 3);
     if (is_bare) return;
-    columns[0].Delta(event.number);
-    columns[1].Varint(event.text ? 1 : 0);
-    if (event.text) {
-      columns[1].Varint(event.text->size());
-      columns[1].Append(event.text->data(), event.text->size());
+    const std::string text = event.text.value_or("");
+    for (size_t field = 0; field < 3; ++field) {
+      encoder.AddValues(place, field, text.size() + 20, [&](ColumnPen pen) {
+        if (field == 0) pen.Delta(event.number);
+        if (field == 1) pen.Varint(event.text ? 1 : 0);
+        if (field == 1 && event.text) {
+          pen.Varint(text.size());
+          pen.Append(text.data(), text.size());
+        }
+        if (field == 2) pen.Fixed(static_cast<double>(event.number) / 2);
+        return pen;
+      });
     }
-    const double half = static_cast<double>(event.number) / 2;
-    columns[2].Append(&half, sizeof half);
   }
 
+ private:
   CallRecording recording_;  // whose own kind has the id 1
 };
 
@@ -208,7 +222,7 @@ TEST_F(ValueChunks, BlocksEndBeforeTheyOutgrowTheFormat) {
   EXPECT_EQ(ReadAll(*Open(recording.Close())), events);
 
   ValueBlockEncoder encoder(0);
-  for (uint32_t site = 0; !encoder.full(); ++site) encoder.Add(0, site, 0);
+  for (uint32_t site = 0; !encoder.full(); ++site) AddEvent(encoder, 0, site, 0);
   EXPECT_EQ(encoder.Finish().sites.size(), kMaxKindsInValueBlock);
 }
 
@@ -219,12 +233,7 @@ TEST_F(ValueChunks, AMalformedOneIsDamageAndSparesTheOthers) {
     ValueRecording recording;
     recording.Write(std::vector<Logged>{{100, 7, 1, "sound"}});
     ValueBlockEncoder encoder(0);
-    for (uint64_t i = 0; i < 5; ++i) {
-      GrowingColumn* columns = encoder.Add(i, 3, 3);
-      columns[0].Delta(i);
-      columns[1].Varint(0);
-      columns[2].Append(&i, sizeof i);
-    }
+    for (uint64_t i = 0; i < 5; ++i) ValueRecording::Add({i, 0, 1}, encoder);
     ValueBlock block = encoder.Finish();
     block.packed[random() % block.packed.size()] = static_cast<char>(random());
     recording.writer().WriteValues({}, block, std::array{KindId{3}});
@@ -239,6 +248,19 @@ TEST_F(ValueChunks, AMalformedOneIsDamageAndSparesTheOthers) {
     }
   }
   EXPECT_GT(damaged, 50);
+}
+
+TEST(ColumnPens, WriteDeltasAsByteWritersDo) {
+  ByteWriter expected;
+  uint64_t previous = 0;
+  GrowingColumn column;
+  for (int64_t step = -9000, value = 0; step < 9000; value += ++step) {
+    expected.Delta(value, previous);
+    ColumnPen pen = column.Open(ColumnPen::kLongestVarint);
+    pen.Delta(value);
+    column.Close(pen);
+  }
+  EXPECT_EQ(column.bytes(), expected.bytes());
 }
 
 TEST(JoinedThreads, CallsThatWereAlreadyOpenAreNotCounted) {

@@ -156,9 +156,9 @@ TEST(ValueStreams, LeaveOutAndCountRecordsThatFitNoSite) {
   add(site, {17, 0, 'a', 0});
   add(site, {uint64_t{1} << 32 | 2, 0, 'a', 0});
   add(site, {2, 0, 'a', 0});
-  KnownLayouts layouts(table);
+  ValueSorter sorter(table);
   ValueStream stream;
-  EXPECT_THAT(stream.Add(words, layouts), IsEmpty());
+  EXPECT_THAT(stream.Add(words, sorter), IsEmpty());
   EXPECT_EQ(stream.garbled(), 4);
   EXPECT_EQ(stream.Take().events, 1);
 }

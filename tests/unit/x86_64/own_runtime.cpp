@@ -77,13 +77,13 @@ std::vector<std::string> OwnRuntime::Drain(const MarkerTable& table) {
   std::vector<std::string> lines;
   if (ring().head == 0) return lines;
   if (!reader_) reader_.emplace(ring(), kRingSize);
-  KnownLayouts layouts(table);
+  ValueSorter sorter(table);
   std::vector<CallEvent> calls(1);
   std::vector<uint64_t> words(2 * ValueRecord::kMostWords);
   for (bool more = true; more;) {
     const CallRing::Batch batch = reader_->Read(calls, words, {clock_.Line(), clock_.Now()});
     ValueStream stream;
-    EXPECT_TRUE(stream.Add({words.data(), batch.value_words}, layouts).empty());
+    EXPECT_TRUE(stream.Add({words.data(), batch.value_words}, sorter).empty());
     EXPECT_EQ(stream.garbled() + batch.count, 0);
     if (!stream.empty()) DescribeBlock(stream.Take(), table, lines);
     if (batch.precedes_loss) lines.emplace_back("lost");
