@@ -17,9 +17,9 @@ enum class CallEdge : uint8_t {
 // What befell a thread between two of its events. The numbers are stored in recordings.
 enum class ThreadMark : uint8_t {
   kEventsLost = 1,
-  kExited = 2,    // the thread or its process ended by its own will
-  kReplaced = 3,  // by exec
-  kKilled = 4,    // by a crash or a signal
+  kExited = 2,       // the thread or its process ended by its own will
+  kReplaced = 3,     // by exec
+  kKilled = 4,       // by a crash or a signal
   kLeftRunning = 5,  // weft stopped tracing it; a kJoined may follow
   // Weft began to trace it, or began again. The entries that follow at this very time are of calls
   // that were already open, outermost first.

@@ -29,6 +29,7 @@ inline constexpr const char* kLostEvents = "lost_events";
 inline constexpr const char* kWaited = "waited";
 inline constexpr const char* kPaused = "paused";
 inline constexpr const char* kStopped = "stopped";
+inline constexpr const char* kLeftPatched = "left_patched";
 inline constexpr const char* kHiddenStubs = "hidden_stubs";
 inline constexpr const char* kIncomplete = "incomplete";
 inline constexpr const char* kDamaged = "damaged";

@@ -24,7 +24,8 @@ class CodeCopy {
            const std::vector<CodeWrite>& others) {
     for (auto one = some.begin(), other = others.begin();
          one != some.end() || other != others.end();) {
-      const bool is_first = other == others.end() || (one != some.end() && one->address < other->address);
+      const bool is_first =
+          other == others.end() || (one != some.end() && one->address < other->address);
       Cover(is_first ? *one++ : *other++);
     }
     for (Part& part : parts_) {

@@ -11,7 +11,8 @@ std::optional<RuntimePlace> FindRuntime(const ProcessMemory& memory, const Memor
   const Result<const RuntimeImage*> image = RuntimeImage::Get();
   if (!image.ok()) return std::nullopt;
   for (const MappedRange& range : map.ranges()) {
-    if (!range.is_code || !range.name.empty() || range.end - range.start < kRuntimeCodeSize) continue;
+    if (!range.is_code || !range.name.empty() || range.end - range.start < kRuntimeCodeSize)
+      continue;
     const uint64_t base = range.end - kRuntimeCodeSize;
     if (memory.Read(base, (*image)->bytes.size()) == (*image)->bytes) {
       return RuntimePlace{*image, base};

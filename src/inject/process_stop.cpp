@@ -59,9 +59,7 @@ class ProcessStop {
   }
 
   // A listing can skip a thread while others end, and the kernel's count cannot.
-  bool IsAll() const {
-    return ReadStatField(pid_, kThreadCountField) == threads_.size();
-  }
+  bool IsAll() const { return ReadStatField(pid_, kThreadCountField) == threads_.size(); }
 
   Status Stop(const std::vector<int>& tids, bool alone) {
     std::vector<std::unique_ptr<Tracee>> seized;

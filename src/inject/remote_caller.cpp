@@ -63,7 +63,9 @@ RemoteCaller::~RemoteCaller() {
 }
 
 Status RemoteCaller::Settle() const {
-  return tracee_.BlockSignals(blocked_signals_) && tracee_.SetRegisters(original_) ? Ok() : ProcessHasEnded();
+  return tracee_.BlockSignals(blocked_signals_) && tracee_.SetRegisters(original_)
+             ? Ok()
+             : ProcessHasEnded();
 }
 
 Status RemoteCaller::CheckAllowed(std::string_view name, const SystemCall& call) const {

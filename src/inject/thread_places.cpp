@@ -59,8 +59,8 @@ bool ThreadPlaces::AnyIn(AddressRange code) const {
                              [&](const StoppedThread& thread) {
                                return code.Contains(ProgramCounterOf(thread.registers));
                              }) ||
-         std::ranges::any_of(
-             frames_, [&](const SignalFrame& frame) { return code.Contains(frame.place); });
+         std::ranges::any_of(frames_,
+                             [&](const SignalFrame& frame) { return code.Contains(frame.place); });
 }
 
 bool ThreadPlaces::StackMentions(uint64_t stack_pointer, AddressRange code) const {

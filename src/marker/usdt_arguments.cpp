@@ -113,7 +113,8 @@ Status AddDisplacement(Operand& operand, std::string_view text, const SymbolFind
       continue;
     }
     if (term.starts_with('+')) term.remove_prefix(1);
-    if (operand.in_module || term.empty() || term.find_first_of("-%:@$*[ ") != std::string_view::npos) {
+    if (operand.in_module || term.empty() ||
+        term.find_first_of("-%:@$*[ ") != std::string_view::npos) {
       return Failure("{}", kUnknownForm);
     }
     const std::optional<uint64_t> address = find_symbol(term);

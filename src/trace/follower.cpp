@@ -124,8 +124,9 @@ Result<bool> Follower::Adopt(Tracee& tracee, const SeccompFilters* filters) {
 }
 
 Result<std::shared_ptr<Program>> Follower::StartProgram(InstalledRuntime runtime, int pid) {
-  auto program = std::make_shared<Program>(draining_, std::move(runtime),
-                                Process{pid, ReadThreadName(pid).value_or(""), ReadArgv(RunningThread(pid).value_or(pid))});
+  auto program = std::make_shared<Program>(
+      draining_, std::move(runtime),
+      Process{pid, ReadThreadName(pid).value_or(""), ReadArgv(RunningThread(pid).value_or(pid))});
   const auto on_mail = [this, program = std::weak_ptr(program)](Mailbox& mailbox) {
     const auto mail = std::make_shared<Mail>(mailbox, errands_.closed());
     const std::shared_ptr<Program> sender = program.lock();
@@ -179,7 +180,8 @@ void Follower::Serve(Program& program, Mail& mail) {
   }
   mail.SetThread(ids->tid);
   const std::vector<int>& only = draining_.only_threads;
-  if (mail.request() == Request::kFollowExec && !only.empty() && std::ranges::count(only, ids->tid) == 0) {
+  if (mail.request() == Request::kFollowExec && !only.empty() &&
+      std::ranges::count(only, ids->tid) == 0) {
     return program.OnExec(mail.sender(), Program::Exec::kBegins);
   }
   const ProcessLocks::Lock lock(locks_, ids->pid);
@@ -253,7 +255,8 @@ void Follower::ServeLoad(Program& program, Mail& mail, ThreadIds ids, const Proc
 }
 
 bool Follower::AllEnded() {
-  if (!draining_.only_threads.empty()) return std::ranges::none_of(draining_.only_threads, IsRunning);
+  if (!draining_.only_threads.empty())
+    return std::ranges::none_of(draining_.only_threads, IsRunning);
   // Between two programs, a process is only an errand.
   const uint64_t errands = errands_.started();
   if (!errands_.IsIdle()) return false;

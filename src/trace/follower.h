@@ -1,4 +1,5 @@
-// Follows a command, or running processes, through its execs and loads, and has each of its programs drained.
+// Follows a command, or running processes, through its execs and loads, and has each of its
+// programs drained.
 #pragma once
 
 #include <condition_variable>
@@ -9,12 +10,12 @@
 #include <string>
 #include <vector>
 
+#include "base/thread_group.h"
 #include "inject/tracee.h"
 #include "source/target.h"
 #include "trace/live_changes.h"
 #include "trace/mail.h"
 #include "trace/program.h"
-#include "base/thread_group.h"
 
 namespace weft {
 

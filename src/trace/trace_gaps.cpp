@@ -45,8 +45,9 @@ Gap UnchangedProcessGap(std::string_view name, const Status& why) {
 }
 
 Gap LeftPatchedGap(std::string_view name, const Status& why) {
-  Gap gap = Explained("left_patched", fmt::format("processes left patched: {}", name), why);
-  gap.remedy = fmt::format("the patches log nothing, and the next attach removes them; {}", gap.remedy);
+  Gap gap = Explained(gap_kind::kLeftPatched, fmt::format("processes left patched: {}", name), why);
+  gap.remedy =
+      fmt::format("the patches log nothing, and the next attach removes them; {}", gap.remedy);
   return gap;
 }
 

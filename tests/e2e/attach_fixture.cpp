@@ -55,7 +55,8 @@ void AttachTest::SetUp() {
 }
 
 std::unique_ptr<Child> AttachTest::Attach(int pid, const Argv& options) const {
-  auto recorder = std::make_unique<Child>(Tracer(options + Argv{"-p", std::to_string(pid)}), launch);
+  auto recorder =
+      std::make_unique<Child>(Tracer(options + Argv{"-p", std::to_string(pid)}), launch);
   recorder->AwaitErr("Ctrl-C stops");
   return recorder;
 }
@@ -91,7 +92,8 @@ size_t CountChangedBytes(int pid, const std::map<std::string, std::string>& befo
   for (const auto& [line, bytes] : before) {
     const std::string& present = now[line];
     if (present == bytes) continue;
-    for (size_t i = 0; i < bytes.size(); ++i) count += i >= present.size() || present[i] != bytes[i] ? 1 : 0;
+    for (size_t i = 0; i < bytes.size(); ++i)
+      count += i >= present.size() || present[i] != bytes[i] ? 1 : 0;
   }
   return count;
 }

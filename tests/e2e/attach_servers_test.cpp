@@ -29,7 +29,9 @@ int FreeLoopbackPort() {
 
 class AttachedServers : public AttachTest {
  protected:
-  bool Has(const std::string& program) const { return Run({"sh", "-c", "command -v " + program}).status == 0; }
+  bool Has(const std::string& program) const {
+    return Run({"sh", "-c", "command -v " + program}).status == 0;
+  }
 
   // `root` is attached to, and `watched` are its processes.
   void CycleWithoutGrowth(int root, const std::vector<int>& watched, const Argv& options) {
@@ -39,7 +41,9 @@ class AttachedServers : public AttachTest {
     for (const int pid : watched) code[pid] = ReadOnlyMemory(pid);
     for (int i = 0; i < kWarmUpCycles; ++i) Cycle(root, options, "20ms");
     std::map<int, std::pair<uint64_t, int64_t>> sizes;
-    const auto resident_kib = [](int pid) { return StatusKib(pid, "RssAnon:") + StatusKib(pid, "RssShmem:"); };
+    const auto resident_kib = [](int pid) {
+      return StatusKib(pid, "RssAnon:") + StatusKib(pid, "RssShmem:");
+    };
     for (const int pid : watched) sizes[pid] = {AddedMemory(pid).code_bytes, resident_kib(pid)};
     for (int i = 0; i < cycles && !HasFailure(); ++i) Cycle(root, options, "20ms");
     for (const int pid : watched) {
@@ -48,7 +52,8 @@ class AttachedServers : public AttachTest {
       EXPECT_LE(AddedMemory(pid).shared_bytes, 16 << 20);  // one recording's rings
       // The server's own heap moves a little.
       EXPECT_LE(resident_kib(pid), sizes[pid].second + 512);
-      RecordProperty(fmt::format("resident_kib_{}", pid), fmt::format("{} to {}", sizes[pid].second, resident_kib(pid)));
+      RecordProperty(fmt::format("resident_kib_{}", pid),
+                     fmt::format("{} to {}", sizes[pid].second, resident_kib(pid)));
     }
   }
 };
@@ -58,9 +63,12 @@ TEST_P(AttachedServers, RedisFailsNoRequestAndDoesNotGrow) {
   if (!Has("redis-server") || !Has("redis-benchmark")) GTEST_SKIP() << "needs redis";
   Child server = Start({"redis-server", "--port", "0", "--unixsocket", "socket", "--save", ""});
   server.AwaitOut("ready to accept connections");
-  const auto ask = [&](const Argv& words) { return Run(Argv{"redis-cli", "-s", "socket"} + words).out; };
+  const auto ask = [&](const Argv& words) {
+    return Run(Argv{"redis-cli", "-s", "socket"} + words).out;
+  };
   // It ends at the first error.
-  Child load = Start({"redis-benchmark", "-s", "socket", "-c", "8", "-n", "2000", "-l", "--csv", "-t", "set,get,incr"});
+  Child load = Start({"redis-benchmark", "-s", "socket", "-c", "8", "-n", "2000", "-l", "--csv",
+                      "-t", "set,get,incr"});
   ASSERT_TRUE(Eventually([&] { return ask({"dbsize"}) == "2\n"; }));
 
   CycleWithoutGrowth(server.pid(), {server.pid()}, {"--calls"});
@@ -84,20 +92,27 @@ TEST_P(AttachedServers, NginxFailsNoRequestAndDoesNotGrow) {
         access_log off; client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t;
         uwsgi_temp_path t; scgi_temp_path t;
         server {{ listen 127.0.0.1:{}; location / {{ return 200 "hello"; }} }}
-      }})", port);
-  Child server = Start({"/usr/sbin/nginx", "-e", "stderr", "-p", scratch.path(), "-c", "nginx.conf"});
+      }})",
+                                                       port);
+  Child server =
+      Start({"/usr/sbin/nginx", "-e", "stderr", "-p", scratch.path(), "-c", "nginx.conf"});
   std::vector<int> workers;
   const auto list_workers = [&] {
-    const std::string children = ProcFile(server.pid(), fmt::format("task/{}/children", server.pid()));
+    const std::string children =
+        ProcFile(server.pid(), fmt::format("task/{}/children", server.pid()));
     std::vector<int> pids;
-    for (const std::string_view word : Split(Trim(children), ' ')) pids.push_back(ParseInteger<int>(word).value_or(0));
+    for (const std::string_view word : Split(Trim(children), ' '))
+      pids.push_back(ParseInteger<int>(word).value_or(0));
     return pids;
   };
   ASSERT_TRUE(Eventually([&] {
     workers = list_workers();
-    return workers.size() == 2 && std::ranges::all_of(workers, [](int pid) { return ProcFile(pid, "cmdline").starts_with("nginx: worker"); });
+    return workers.size() == 2 && std::ranges::all_of(workers, [](int pid) {
+             return ProcFile(pid, "cmdline").starts_with("nginx: worker");
+           });
   }));
-  Child load = Start({"wrk", "-t1", "-c8", "-d1h", "--timeout", "30s", fmt::format("http://127.0.0.1:{}/", port)});
+  Child load = Start(
+      {"wrk", "-t1", "-c8", "-d1h", "--timeout", "30s", fmt::format("http://127.0.0.1:{}/", port)});
 
   CycleWithoutGrowth(server.pid(), {server.pid(), workers[0], workers[1]}, {"--calls"});
   Cycle(server.pid(), {"--calls"}, "300ms");

@@ -17,9 +17,13 @@ Registers ForUnwinding(const ThreadRegisters& /*registers*/) { std::abort(); }
 bool IsAfterSystemCall(const ThreadRegisters& /*registers*/) { std::abort(); }
 bool IsInWait(const ThreadRegisters& /*registers*/) { std::abort(); }
 bool ResumeInterruptedWait(ThreadRegisters& /*registers*/) { std::abort(); }
-std::vector<SignalFrame> FindSignalFrames(std::string_view /*stack*/, uint64_t /*address*/) { std::abort(); }
+std::vector<SignalFrame> FindSignalFrames(std::string_view /*stack*/, uint64_t /*address*/) {
+  std::abort();
+}
 std::string_view DetourCode() { std::abort(); }
-DetourFrame MakeDetourFrame(const ThreadRegisters& /*original*/, uint64_t /*blocked_signals*/) { std::abort(); }
+DetourFrame MakeDetourFrame(const ThreadRegisters& /*original*/, uint64_t /*blocked_signals*/) {
+  std::abort();
+}
 ThreadRegisters EnterDetour(const ThreadRegisters& /*original*/, uint64_t /*code*/,
                             const SystemCall& /*call*/) {
   std::abort();

@@ -61,10 +61,11 @@ bool IsInWait(const ThreadRegisters& registers) {
 // Only calls that have done nothing when they fail so: close, for one, has.
 bool ResumeInterruptedWait(ThreadRegisters& registers) {
   static constexpr std::array kWaits = {
-      SYS_epoll_wait, SYS_epoll_pwait, SYS_epoll_pwait2, SYS_rt_sigtimedwait, SYS_semop,
-      SYS_semtimedop, SYS_io_getevents, SYS_io_uring_enter, SYS_accept, SYS_accept4, SYS_connect,
-      SYS_read, SYS_readv, SYS_recvfrom, SYS_recvmsg, SYS_recvmmsg, SYS_write, SYS_writev,
-      SYS_sendto, SYS_sendmsg, SYS_sendmmsg, SYS_sendfile, SYS_splice};
+      SYS_epoll_wait, SYS_epoll_pwait,  SYS_epoll_pwait2,   SYS_rt_sigtimedwait, SYS_semop,
+      SYS_semtimedop, SYS_io_getevents, SYS_io_uring_enter, SYS_accept,          SYS_accept4,
+      SYS_connect,    SYS_read,         SYS_readv,          SYS_recvfrom,        SYS_recvmsg,
+      SYS_recvmmsg,   SYS_write,        SYS_writev,         SYS_sendto,          SYS_sendmsg,
+      SYS_sendmmsg,   SYS_sendfile,     SYS_splice};
   if (ResultOf(registers) != -EINTR ||
       std::ranges::count(kWaits, SystemCallOf(registers).number) == 0) {
     return false;
@@ -79,7 +80,9 @@ std::vector<SignalFrame> FindSignalFrames(std::string_view stack, uint64_t addre
   constexpr uint64_t kVectors = offsetof(ucontext_t, uc_mcontext.fpregs);
   constexpr uint64_t kFarthestVectors = 1024;
   constexpr uint16_t kUserCodeSegment = 0x33;
-  const auto word = [&](uint64_t offset) { return ByteCursor(stack.substr(offset)).Fixed<uint64_t>(); };
+  const auto word = [&](uint64_t offset) {
+    return ByteCursor(stack.substr(offset)).Fixed<uint64_t>();
+  };
   std::vector<SignalFrame> frames;
   for (uint64_t at = (0 - address) % 16; at + kVectors + 8 <= stack.size(); at += 16) {
     const uint64_t vectors = word(at + kVectors);
