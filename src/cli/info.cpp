@@ -19,7 +19,7 @@ Result<int> RunInfo(const Words& words) {
   if (!operands) return 0;
 
   WEFT_TRY(input.Open(*operands));
-  EventCounts counts{.by_kind = std::vector<uint64_t>(input.catalog().kinds.size())};
+  InfoCounts counts{.by_kind = std::vector<uint64_t>(input.catalog().kinds.size())};
   const auto count = [&](const ListedEvent& listed) {
     ++counts.by_kind[Index(listed.event.kind)];
     if (!input.IsMarker(listed.event.kind)) counts.pauses.Add(input.catalog(), listed.event);

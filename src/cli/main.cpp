@@ -26,7 +26,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"record", "sample a command or a running process, or trace its calls and markers", RunRecord},
     {"ctl", "start, stop or change a recording while it runs", RunCtl},
     {"report", "show where the time went", RunReport},
-    {"replay", "list each thread's calls, nested, with their durations", RunReplay},
+    {"replay", "list each thread's calls and markers, nested, with their durations", RunReplay},
     {"script", "list every event, in time order", RunScript},
     {"info", "describe a recording and its gaps", RunInfo},
     {"export", "convert a recording for another tool", RunExport},

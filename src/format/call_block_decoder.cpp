@@ -136,15 +136,6 @@ std::optional<ThreadMark> CallBlockDecoder::NextMark() {
   return mark.mark;
 }
 
-uint64_t CallBlockDecoder::CountCalls() const {
-  uint64_t calls = 0;
-  for (size_t i = 0; i < pauses_.size(); ++i) {
-    const auto edge = static_cast<CallEdge>(shapes_[ShapeNumberAt(sequence_.data(), i)] & 3);
-    calls += edge == CallEdge::kEnter || edge == CallEdge::kEnterUntimed ? 1 : 0;
-  }
-  return calls;
-}
-
 size_t CallBlockDecoder::MemorySize() const {
   return sequence_.size() + pauses_.size() + long_pauses_.size() +
          shapes_.size() * sizeof(uint64_t) + marks_.size() * sizeof(Mark);

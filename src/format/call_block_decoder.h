@@ -34,7 +34,6 @@ class CallBlockDecoder {
   // Of the last event or mark.
   uint64_t time_ns() const { return time_ns_; }
 
-  uint64_t CountCalls() const;
   size_t MemorySize() const;
 
  private:

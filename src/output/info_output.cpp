@@ -52,7 +52,7 @@ std::string DescribeCount(const EventKind& kind, uint64_t count) {
 }
 
 // Kinds that would read the same, as they differ only in their fields, share a line.
-std::vector<std::string> DescribeCounts(const Catalog& catalog, const EventCounts& counts) {
+std::vector<std::string> DescribeCounts(const Catalog& catalog, const InfoCounts& counts) {
   std::vector<std::pair<const EventKind*, uint64_t>> sums;
   std::map<std::string, size_t> places;
   for (uint32_t id = 1; id < catalog.kinds.size(); ++id) {
@@ -92,7 +92,7 @@ void WriteRun(JsonWriter& json, const Run& run) {
   json.EndObject();
 }
 
-void WriteEvents(JsonWriter& json, const Catalog& catalog, const EventCounts& counts) {
+void WriteEvents(JsonWriter& json, const Catalog& catalog, const InfoCounts& counts) {
   std::map<std::string_view, uint64_t> by_type;
   json.Key("events").BeginArray();
   for (uint32_t id = 1; id < catalog.kinds.size(); ++id) {
@@ -119,7 +119,7 @@ void WriteEvents(JsonWriter& json, const Catalog& catalog, const EventCounts& co
 
 }  // namespace
 
-void PrintInfo(Printer& out, const Reader& reader, const EventCounts& counts) {
+void PrintInfo(Printer& out, const Reader& reader, const InfoCounts& counts) {
   const RecordingInfo& info = reader.info();
   const Catalog& catalog = reader.catalog();
   const auto line = [&](std::string_view title, std::string_view text) {
@@ -156,7 +156,7 @@ void PrintInfo(Printer& out, const Reader& reader, const EventCounts& counts) {
   PrintGapsAndFilters(out, info.gaps.gaps(), RecordingFilters(info), GapDetail::kAll);
 }
 
-void WriteInfoJson(Printer& out, const Reader& reader, const EventCounts& counts) {
+void WriteInfoJson(Printer& out, const Reader& reader, const InfoCounts& counts) {
   const RecordingInfo& info = reader.info();
   const Catalog& catalog = reader.catalog();
   JsonWriter json(out);

@@ -9,13 +9,13 @@
 
 namespace weft {
 
-struct EventCounts {
+struct InfoCounts {
   std::vector<uint64_t> by_kind;
   PauseSums pauses;
 };
 
 // The reader has been read to its end.
-void PrintInfo(Printer& out, const Reader& reader, const EventCounts& counts);
-void WriteInfoJson(Printer& out, const Reader& reader, const EventCounts& counts);
+void PrintInfo(Printer& out, const Reader& reader, const InfoCounts& counts);
+void WriteInfoJson(Printer& out, const Reader& reader, const InfoCounts& counts);
 
 }  // namespace weft

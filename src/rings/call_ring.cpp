@@ -193,19 +193,15 @@ CallRing::Batch CallRing::RecoverSkipped(std::span<CallEvent> events, std::span<
     std::optional<CallEvent> event = Finished(skipped.position, line);
     if (!event || skipped.position + SizeOfEvent(*event) > skipped.end) continue;
     event->time_ns = latest_ns_;
-    if (IsCall(event->site) && batch.count < events.size()) {
-      events[batch.count++] = *event;
-    } else if (HasValues(event->site) &&
-               values.size() - batch.value_words >= ValueRecord::kMostWords) {
-      const bool is_whole =
-          CopyValues({slots_, size_ - 1}, skipped.position, *event, &values[batch.value_words]);
-      // Its slots are free, so its values are sure only if the next lap has not come to them.
-      std::atomic_thread_fence(std::memory_order_acquire);
-      if (!is_whole || header_.head > skipped.position + size_) continue;
-      batch.value_words += SizeOfEvent(*event) / sizeof(uint64_t);
-    } else {
-      continue;
-    }
+    const bool is_call = IsCall(event->site) && batch.count < events.size();
+    const bool has_values =
+        HasValues(event->site) && values.size() - batch.value_words >= ValueRecord::kMostWords &&
+        CopyValues({slots_, size_ - 1}, skipped.position, *event, &values[batch.value_words]);
+    // Its slots were free, so part of it may be another event's if the next lap has come to them.
+    std::atomic_thread_fence(std::memory_order_acquire);
+    if ((!is_call && !has_values) || header_.head > skipped.position + size_) continue;
+    if (is_call) events[batch.count++] = *event;
+    if (has_values) batch.value_words += SizeOfEvent(*event) / sizeof(uint64_t);
     skipped.position += SizeOfEvent(*event);
     if (skipped.position == skipped.end) --unfinished_;
   }

@@ -70,7 +70,7 @@ TEST(CallBlocks, AnyEventsAndMarksComeBack) {
     const CallBlock block = encoder.Take();
     const auto decoder = DecoderOf(PayloadOf(block), block.time);
     RC_ASSERT(encoder.empty() && decoder != nullptr);
-    RC_ASSERT(block.calls == calls && decoder->CountCalls() == calls);
+    RC_ASSERT(block.calls == calls);
     RC_ASSERT(DecodeAll(*decoder) == written);
   });
 }

@@ -23,12 +23,15 @@ class CallRingTest : public ::testing::Test {
 
   uint64_t Reserve() { return header.head.fetch_add(sizeof(RingSlot)); }
 
-  void Fill(uint64_t position, uint32_t site) {
+  RingSlot& SlotAt(uint64_t position) const {
     auto* slots = reinterpret_cast<RingSlot*>(static_cast<char*>(memory.data()) + kRingHeaderSize);
-    RingSlot& slot = slots[position % kSize / sizeof(RingSlot)];
-    slot.site = site;
+    return slots[position % kSize / sizeof(RingSlot)];
+  }
+
+  void Fill(uint64_t position, uint32_t site) {
+    SlotAt(position).site = site;
     now += 2;
-    slot.stamp = Stamp(now, position);
+    SlotAt(position).stamp = Stamp(now, position);
   }
 
   void Log(uint32_t site, uint64_t times = 1) {
@@ -88,6 +91,18 @@ TEST_F(CallRingTest, ABusyHandlerIsNotHeldUpAndTheEventThatItCutOffIsFoundLater)
   Fill(interrupted, 4);
   EXPECT_THAT(Read(), ElementsAre(4));
   EXPECT_EQ(ring->unfinished(), 0);
+}
+
+TEST_F(CallRingTest, AnEventThatWasLappedHalfWrittenIsLostAndNotTakenForAnother) {
+  const uint64_t interrupted = Reserve();
+  SlotAt(interrupted).site = 4;
+  Log(8, kSlots - 1);
+  EXPECT_EQ(Read().size(), kSlots - 1);
+  Log(12);
+  EXPECT_THAT(Read(), ElementsAre(12));
+  SlotAt(interrupted).stamp = Stamp(now, interrupted);
+  EXPECT_THAT(Read(), IsEmpty());
+  EXPECT_EQ(ring->unfinished(), 1);
 }
 
 TEST_F(CallRingTest, AnAbandonedSlotIsPassedInTimeAndCounted) {

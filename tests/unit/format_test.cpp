@@ -272,10 +272,12 @@ TEST_F(Format, MalformedPayloadsNeverCrashAReaderOrAnOutput) {
     const Catalog& catalog = reader->catalog();
     Printer out(nowhere.get());
     Profile profile;
+    EventWriter text(out, catalog, /*json=*/false, /*with_inlined=*/true);
+    EventWriter json(out, catalog, /*json=*/true, /*with_inlined=*/true);
     while (const Event* event = reader->Next()) {
       profile.Add(*event);
-      PrintEvent(out, catalog, *event, true);
-      WriteEventJson(out, catalog, *event, true);
+      text.Write({*event});
+      json.Write({*event});
     }
     for (const Grouping grouping : {Grouping::kFunction, Grouping::kLine, Grouping::kThread}) {
       const Report report =
@@ -284,7 +286,7 @@ TEST_F(Format, MalformedPayloadsNeverCrashAReaderOrAnOutput) {
       WriteReportJson(out, report, {*reader, *FindSampledEvent(catalog, "")});
     }
     PrintFolded(out, catalog, profile, {});
-    PrintInfo(out, *reader, std::vector<uint64_t>(catalog.kinds.size()));
+    PrintInfo(out, *reader, {.by_kind = std::vector<uint64_t>(catalog.kinds.size())});
     if (GapCount(*reader, gap_kind::kDamaged) > 0) ++damaged;
   }
   EXPECT_GT(damaged, 200);
