@@ -23,7 +23,7 @@ Result<Samples> Collect(const std::vector<std::string>& argv, Sink& sink, CodeCo
   feed = std::make_unique<SampleFeed>(
       plan, std::move(rings), sink, code,
       [&](PlacedSample& sample) { samples.push_back(std::move(sample)); });
-  WEFT_TRY(feed->Start({.ids = {command->pid()}, .command = argv}));
+  WEFT_TRY(feed->Start({.ids = {command->pid()}, .command = argv}, /*stopped=*/false));
   WEFT_TRY(command->Release());
   for (; !command->PollStatus(); usleep(10000)) feed->Drain();
   feed->Stop();

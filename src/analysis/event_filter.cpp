@@ -63,7 +63,8 @@ Result<std::vector<bool>> SelectMarkerKinds(const FilterOptions& options, const 
   }
   std::vector<PatternCandidate> names;
   for (const EventKind& kind : catalog.kinds) {
-    if (kind.type == kMarkerType) names.push_back({.name = kind.name});
+    if (kind.type == kMarkerType)
+      names.push_back({.name = kind.name, .module_path = ModuleOf(kind)});
   }
   if (names.empty() && !options.markers.empty()) {
     return Failure("the recording has no markers; record them with weft record --markers");

@@ -54,8 +54,8 @@ class SpanPairer {
     std::optional<size_t> id_field;
   };
 
-  // Each open span is in up to three lists, oldest first. Slot 0 stands for none.
-  enum Chain : uint8_t { kOfThread, kOfProcess, kOfAll };
+  // Each open span is in up to four lists, oldest first. Slot 0 stands for none.
+  enum Chain : uint8_t { kOfThread, kOfProcess, kOfThreadWithAnyId, kOfAll };
   struct List {
     uint32_t oldest = 0;
     uint32_t newest = 0;
@@ -66,22 +66,30 @@ class SpanPairer {
   };
   struct Open {
     uint64_t time_ns = 0;
-    uint64_t id = 0;
+    std::optional<uint64_t> id;
     KindId kind{};
     TaskId task{};
     bool wanted = false;
-    std::array<Link, 3> links;
+    std::array<Link, 4> links;
   };
 
+  struct Name {
+    bool is_mixed = false;         // some of its begins or ends have an id, and some have none
+    bool in_process_list = false;  // few spans are ever sought by process
+  };
+
+  using Id = std::optional<uint64_t>;
   using Key = std::pair<uint64_t, uint64_t>;  // a thread or process with a name, and an id
 
-  uint64_t IdOf(const Event& event) const;
-  Key KeyOf(Chain chain, KindId kind, TaskId task, uint64_t id) const;
+  Id IdOf(const Event& event) const;
+  Key KeyOf(Chain chain, KindId kind, TaskId task, Id id) const;
   void Begin(const Event& event, bool wanted);
   std::optional<Span> End(const Event& event);
   uint32_t FindBegin(const Event& end);
+  uint32_t FindBeginWithId(const Event& end, Id id);
   bool BeginsLater(const Key& of_thread);
   void IndexByProcess(uint32_t name);
+  std::vector<bool> InterruptedBy(const Event& control) const;
   void ForgetInterrupted(const Event& control);
   void Append(Chain chain, List& list, uint32_t slot);
   void Unlink(Chain chain, List& list, uint32_t slot);
@@ -93,13 +101,11 @@ class SpanPairer {
   Reopen reopen_;
   std::unique_ptr<Reader> ahead_;
   std::vector<Kind> kinds_;
-  std::vector<std::string_view> names_;
-  // By name. Few spans are ever sought by process, so only those are in such a list.
-  std::vector<bool> in_process_list_;
+  std::vector<Name> names_;
   std::vector<Open> slots_ = std::vector<Open>(1);
   std::vector<uint32_t> free_slots_;
   // By Chain. A list with no id stays when it is empty, and so shows who begins such spans.
-  std::array<absl::flat_hash_map<Key, List>, 2> lists_;
+  std::array<absl::flat_hash_map<Key, List>, 3> lists_;
   List all_;
 };
 

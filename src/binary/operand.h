@@ -6,7 +6,7 @@ namespace weft {
 
 // Where a value is at one instruction. Registers have their DWARF numbers.
 struct Operand {
-  enum class Kind : uint8_t { kConstant, kRegister, kMemory };
+  enum class Kind : uint8_t { kConstant, kRegister, kMemory, kAddress /* of that memory */ };
   static constexpr uint8_t kNoRegister = 0xff;
 
   Kind kind = Kind::kConstant;

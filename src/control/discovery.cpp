@@ -121,10 +121,10 @@ class Search {
           "ctl there, with nsenter --net --target {0}",
           pid_);
     }
-    return Failure(
+    return absl::NotFoundError(fmt::format(
         "process {} is neither a recorder nor recorded by one{}; give the pid of weft record, or "
         "start one with weft record -p {}",
-        pid_, geteuid() == 0 ? "" : " of yours", pid_);
+        pid_, geteuid() == 0 ? "" : " of yours", pid_));
   }
 
   int pid_;
@@ -136,13 +136,30 @@ class Search {
   Status trouble_;
 };
 
+// As in `weft record ... & weft ctl $! start`. Until its exec, nothing tells it from any process.
+bool MayYetListen(int pid) {
+  constexpr size_t kStartTimeField = 22;
+  timespec now{};
+  clock_gettime(CLOCK_BOOTTIME, &now);
+  const uint64_t tick_ns = kSecond / sysconf(_SC_CLK_TCK);
+  const uint64_t age_ns = (now.tv_sec * kSecond) + now.tv_nsec -
+                          (ReadStatField(pid, kStartTimeField).value_or(0) * tick_ns);
+  const bool is_weft = InodeOf(fmt::format("/proc/{}/exe", pid)) == InodeOf("/proc/self/exe");
+  return IsRunning(pid) && age_ns < (is_weft ? 10 : 1) * kSecond;
+}
+
 }  // namespace
 
 Result<SocketName> FindRecorder(int pid, uint64_t deadline_ns) {
   if (!ProcIsOurs()) return Failure("weft ctl needs /proc for this pid namespace; mount it");
   const std::optional<int> process = ProcessOfThread(pid);
   if (!process) return Failure("there is no process {}; find its pid with pgrep or ps", pid);
-  return Search(*process, deadline_ns).Run();
+  while (true) {
+    const bool may_retry = MayYetListen(*process) && NowNs() < deadline_ns;
+    Result<SocketName> found = Search(*process, deadline_ns).Run();
+    if (!may_retry || !absl::IsNotFound(found.status())) return found;
+    usleep(5000);
+  }
 }
 
 std::vector<int> LineOfAncestors(int pid) {

@@ -20,13 +20,19 @@ inline constexpr std::array<std::string_view, 4> kMarkerRoleNames = {"instant", 
 
 // `name` is provider:name, and `place` is FILE:LINE or empty. Several kinds can have one name.
 inline EventKind MarkerKind(std::string name, MarkerRole role, std::vector<Field> fields,
-                            std::string format, std::string place) {
+                            std::string format, std::string place, std::string module_path = {}) {
   return {.type = std::string(kMarkerType),
           .name = std::move(name),
           .fields = std::move(fields),
           .attributes = {{"role", std::string(kMarkerRoleNames[static_cast<size_t>(role)])},
                          {"format", std::move(format)},
-                         {"place", std::move(place)}}};
+                         {"place", std::move(place)},
+                         {"module", std::move(module_path)}}};
+}
+
+inline std::string_view ModuleOf(const EventKind& marker) {
+  const auto module = marker.attributes.find("module");
+  return module != marker.attributes.end() ? std::string_view(module->second) : "";
 }
 
 inline MarkerRole RoleOf(const EventKind& marker) {

@@ -22,7 +22,8 @@ class CodeWriter {
   // For what differs between two texts of one size.
   void AddDifferences(uint64_t address, std::string_view before, std::string_view after);
 
-  // Has the kernel copy each page now, which takes longer than the writing. Threads may run.
+  // Has the kernel copy each page now, which takes longer than the writing. Threads may run,
+  // unless they might map something else there.
   void TouchPages(const ProcessMemory& memory) const;
 
   Status Apply(const ProcessMemory& memory) const;

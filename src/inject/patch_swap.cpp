@@ -38,7 +38,6 @@ Result<PatchSwap> PatchSwap::Prepare(const ProcessMemory& memory, StubFile remov
                                      bool reused, std::vector<AddressRange> earlier) {
   PatchSwap swap;
   WEFT_ASSIGN(swap.code_, CodeWriter::Prepare(memory, removed.ledger, added.ledger));
-  if (removed.bytes.empty()) swap.code_.TouchPages(memory);
   if (reused) {
     std::string present = memory.Read(added.range.start, added.bytes.size());
     present.resize(added.bytes.size());

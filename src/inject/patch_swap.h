@@ -30,6 +30,8 @@ class PatchSwap {
   static Result<PatchSwap> Prepare(const ProcessMemory& memory, StubFile removed, StubFile added,
                                    bool reused, std::vector<AddressRange> earlier);
 
+  void TouchPages(const ProcessMemory& memory) const { code_.TouchPages(memory); }
+
   // The same place in the code with neither patch, if there is one.
   uint64_t Unpatched(uint64_t place) const;
   uint64_t Patched(uint64_t place, bool after_system_call) const;

@@ -24,6 +24,14 @@ Status DoesNotStop() {
       "later");
 }
 
+// The kernel would do so at the release, unless weft has had the thread run elsewhere meanwhile.
+bool AbortSequence(const Tracee& tracee, ThreadRegisters& registers) {
+  if (IsAfterSystemCall(registers)) return false;
+  const std::optional<uint64_t> place = tracee.AbortPlaceOf(ProgramCounterOf(registers));
+  if (place) SetProgramCounter(registers, *place);
+  return place.has_value();
+}
+
 class ProcessStop {
  public:
   ProcessStop(int pid, const std::atomic<bool>& cancelled) : pid_(pid), cancelled_(cancelled) {}
@@ -42,24 +50,46 @@ class ProcessStop {
  private:
   void Allow(uint64_t ns) { deadline_ns_ = NowNs() + ns; }
 
-  // Only once all are stopped can no new one appear.
+  // A child of vfork has exec'd by the time that its parent stops, so only those of clone are left.
   Status StopAll() {
-    std::vector<int> tids = ListThreads(pid_);
-    // One that the kernel will not interrupt is awaited while the others still run.
-    for (const int tid : tids) {
-      if (ReadStatusField(tid, "State").find("D (") == std::string::npos) continue;
-      WEFT_TRY(Stop({tid}, /*alone=*/true));
-    }
-    for (size_t known = 0; known != seen_.size() || seen_.empty(); tids = ListThreads(pid_)) {
-      known = seen_.size();
-      WEFT_TRY(Stop(tids, /*alone=*/false));
-      if (tids.empty() || IsAll()) break;
+    for (std::vector<int> pids = {pid_}; !pids.empty();) {
+      const int pid = pids.back();
+      pids.pop_back();
+      const size_t first = threads_.size();
+      WEFT_TRY(StopProcess(pid));
+      std::vector<int> tids;
+      for (size_t i = first; i < threads_.size(); ++i) tids.push_back(threads_[i].tracee->tid());
+      for (const int child : ListChildren(pid, tids)) {
+        if (!tids.empty() && ShareMemory(tids.front(), child)) pids.push_back(child);
+      }
     }
     return Ok();
   }
 
-  // A listing can skip a thread while others end, and the kernel's count cannot.
-  bool IsAll() const { return ReadStatField(pid_, kThreadCountField) == threads_.size(); }
+  // Only once all are stopped can no new one appear.
+  Status StopProcess(int pid) {
+    const size_t others = threads_.size();
+    while (true) {
+      const size_t known = seen_.size();
+      std::vector<int> tids;
+      std::vector<int> alone;
+      for (const int tid : ListThreads(pid)) {
+        const ThreadCondition thread =
+            seen_.contains(tid) ? ThreadCondition{} : ReadThreadCondition(tid);
+        if (thread.is_kernel_worker) continue;
+        // One that the kernel will not interrupt is awaited while the others still run.
+        if (thread.is_uninterruptible && time_.from_ns == 0) alone.push_back(tid);
+        tids.push_back(tid);
+      }
+      for (const int tid : alone) WEFT_TRY(Stop({tid}, /*alone=*/true));
+      WEFT_TRY(Stop(tids, /*alone=*/false));
+      // A listing can skip a thread while others end, and the kernel's count cannot.
+      if (known == seen_.size() ||
+          ReadStatField(pid, kThreadCountField) == threads_.size() - others) {
+        return Ok();
+      }
+    }
+  }
 
   Status Stop(const std::vector<int>& tids, bool alone) {
     std::vector<std::unique_ptr<Tracee>> seized;
@@ -86,7 +116,11 @@ class ProcessStop {
   void Keep(std::unique_ptr<Tracee> tracee) {
     std::optional<ThreadRegisters> registers = tracee->Registers();
     if (!registers) return;
-    if (ResumeInterruptedWait(*registers)) tracee->SetRegisters(*registers);
+    // A worker that was too new to have its name.
+    if (StackPointerOf(*registers) == 0 && ProgramCounterOf(*registers) == 0) return;
+    if (ResumeInterruptedWait(*registers) || AbortSequence(*tracee, *registers)) {
+      tracee->SetRegisters(*registers);
+    }
     threads_.push_back({std::move(tracee), *registers});
   }
 
@@ -142,9 +176,8 @@ Status WhileStopped(int pid, std::vector<StopTime>& stops,
 }
 
 StoppedThread& BestHost(StoppedThreads& threads) {
-  return *std::ranges::max_element(threads, {}, [](const StoppedThread& thread) {
-    return std::pair(!thread.tracee->is_taking_signal(), IsInWait(thread.registers));
-  });
+  return *std::ranges::max_element(
+      threads, {}, [](const StoppedThread& thread) { return IsInWait(thread.registers); });
 }
 
 }  // namespace weft

@@ -24,6 +24,7 @@ struct StopTime {
   uint64_t threads = 0;
 };
 
+// Its children that share its memory are stopped too, and the kernel's workers in it are not.
 // Runs `work` on another thread, and adds to `stops` each time that it has held any. Waits that the
 // stop interrupts are resumed. Unavailable means that a later try may do better.
 Status WhileStopped(int pid, std::vector<StopTime>& stops,

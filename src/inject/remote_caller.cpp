@@ -53,6 +53,7 @@ Result<std::unique_ptr<RemoteCaller>> RemoteCaller::Create(Tracee& tracee,
   caller->original_ = *registers;
   caller->blocked_signals_ = *blocked;
   caller->detour_ = *room;
+  caller->spare_word_ = frame.address - sizeof(uint64_t);
   caller->displaced_ = std::move(displaced);
   return caller;
 }

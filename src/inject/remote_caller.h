@@ -25,6 +25,9 @@ class RemoteCaller {
 
   int tid() const { return tracee_.tid(); }
 
+  // On its stack, for a call to write to.
+  uint64_t spare_word() const { return spare_word_; }
+
   // `name` is for the message.
   Result<uint64_t> Call(std::string_view name, const SystemCall& call);
   Status CheckAllowed(std::string_view name, const SystemCall& call) const;
@@ -40,6 +43,7 @@ class RemoteCaller {
   ThreadRegisters original_{};
   uint64_t blocked_signals_ = 0;
   uint64_t detour_ = 0;
+  uint64_t spare_word_ = 0;
   std::string displaced_;
 };
 

@@ -6,6 +6,8 @@
 #include <sys/file.h>
 #include <sys/syscall.h>
 
+#include <bit>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "process/procfs.h"
@@ -76,10 +78,11 @@ Status ForgetRecording(const ProcessMemory& memory, RuntimePlace place) {
   const std::optional<RuntimeSettings> earlier = ReadSettings(memory, place);
   if (!earlier || earlier->area == 0) return Ok();
   // Only as far as it was used, so that the rest still takes no memory.
-  const uint64_t late_rings = place.State(offsetof(PrivateState, late_rings));
-  const size_t used =
-      memory.Read(late_rings, sizeof(PrivateState::late_rings)).find_last_not_of('\0') + 1;
-  WEFT_TRY(memory.Write(late_rings, std::string(used, '\0')));
+  static_assert(offsetof(PrivateState, late_rings) == offsetof(PrivateState, late_rings_used) + 8);
+  const uint64_t used = place.State(offsetof(PrivateState, late_rings_used));
+  const size_t parts = std::bit_width(memory.ReadValue<uint64_t>(used).value_or(0));
+  WEFT_TRY(
+      memory.Write(used, std::string(8 + (parts * sizeof(PrivateState::late_rings) / 64), '\0')));
   WEFT_TRY(memory.WriteValue(place.State(offsetof(PrivateState, threads_off_ring)), uint64_t{0}));
   WEFT_TRY(memory.WriteValue(place.State(offsetof(PrivateState, filters.used)), uint32_t{0}));
   return memory.WriteValue(place.base + kRuntimeCodeSize, uint64_t{0});

@@ -20,12 +20,10 @@ constexpr size_t kRuntimeStackUse = 2048;
 
 }  // namespace
 
-ThreadPlaces::ThreadPlaces(StoppedThreads& threads, const ProcessMemory& memory,
-                           const MemoryMap& map)
-    : threads_(threads), memory_(memory) {
-  for (const MappedRange& range : map.ranges()) {
-    if (range.name == "[vdso]") vdso_ = {range.start, range.end};
-  }
+ThreadPlaces::ThreadPlaces(StoppedThreads& threads, const ProcessMemory& memory, LiveMap& map,
+                           AddressRange vdso)
+    : threads_(threads), memory_(memory), vdso_(vdso) {
+  map.ReadThrough(threads.front().tracee->tid());
   for (const StoppedThread& thread : threads) {
     Scan(snapshots_.emplace_back(ThreadSnapshot{thread.tracee->tid(), thread.registers}), map);
   }
@@ -33,13 +31,13 @@ ThreadPlaces::ThreadPlaces(StoppedThreads& threads, const ProcessMemory& memory,
 
 // By their look, and not by unwinding, which code without tables would stop. Taking a dead frame
 // for a live one does no harm.
-void ThreadPlaces::Scan(ThreadSnapshot& snapshot, const MemoryMap& map) {
+void ThreadPlaces::Scan(ThreadSnapshot& snapshot, LiveMap& map) {
   std::vector<uint64_t> starts = {StackPointerOf(snapshot.registers)};
   std::vector<AddressRange> scanned;
   for (size_t next = 0; next < starts.size() && scanned.size() < kMostStacksOfThread; ++next) {
     const uint64_t start = starts[next];
-    const MappedRange* range = map.Find(start - kPopped);
-    if (range == nullptr ||
+    const std::optional<MappedRange> range = map.Find(start - kPopped);
+    if (!range ||
         std::ranges::any_of(scanned, [&](AddressRange done) { return done.Contains(start); })) {
       continue;
     }

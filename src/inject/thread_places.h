@@ -10,7 +10,7 @@
 #include "inject/process_memory.h"
 #include "inject/process_stop.h"
 #include "inject/stub_room.h"
-#include "process/memory_map.h"
+#include "process/live_map.h"
 
 namespace weft {
 
@@ -23,7 +23,8 @@ struct ThreadSnapshot {
 
 class ThreadPlaces {
  public:
-  ThreadPlaces(StoppedThreads& threads, const ProcessMemory& memory, const MemoryMap& map);
+  ThreadPlaces(StoppedThreads& threads, const ProcessMemory& memory, LiveMap& map,
+               AddressRange vdso);
 
   bool AnyIn(AddressRange code) const;
 
@@ -36,7 +37,7 @@ class ThreadPlaces {
   std::vector<ThreadSnapshot> TakeSnapshots() { return std::move(snapshots_); }
 
  private:
-  void Scan(ThreadSnapshot& snapshot, const MemoryMap& map);
+  void Scan(ThreadSnapshot& snapshot, LiveMap& map);
   bool StackMentions(uint64_t stack_pointer, AddressRange code) const;
 
   StoppedThreads& threads_;

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <linux/filter.h>
+#include <linux/rseq.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -37,7 +38,16 @@ Result<std::unique_ptr<Tracee>> Tracee::SeizeRunning(int tid, const std::atomic<
 
 void Tracee::Interrupt() const { ptrace(PTRACE_INTERRUPT, tid_, nullptr, nullptr); }
 
-bool Tracee::AwaitInterruption() { return AwaitStop().has_value(); }
+// A signal that it was about to take goes first, up to its handler's first instruction. Held back
+// while weft blocks signals, it would go to the end of its queue.
+bool Tracee::AwaitInterruption() {
+  while (AwaitStop()) {
+    if (pending_signal_ == 0) return true;
+    Interrupt();
+    if (ptrace(PTRACE_CONT, tid_, nullptr, long{std::exchange(pending_signal_, 0)}) != 0) break;
+  }
+  return false;
+}
 
 // One that is not stopped cannot be detached; the kernel lets it go when this thread ends.
 Tracee::~Tracee() { ptrace(PTRACE_DETACH, tid_, nullptr, long{pending_signal_}); }
@@ -77,6 +87,25 @@ std::optional<ThreadRegisters> Tracee::Registers() const {
 bool Tracee::SetRegisters(ThreadRegisters registers) const {
   iovec place{&registers, sizeof registers};
   return ptrace(PTRACE_SETREGSET, tid_, long{NT_PRSTATUS}, &place) == 0;
+}
+
+std::optional<uint64_t> Tracee::AbortPlaceOf(uint64_t place) const {
+  const auto word_at = [&](uint64_t address) -> uint64_t {
+    errno = 0;
+    const long word = ptrace(PTRACE_PEEKDATA, tid_, address, nullptr);
+    return errno == 0 ? word : 0;
+  };
+  __ptrace_rseq_configuration area{};
+  if (ptrace(PTRACE_GET_RSEQ_CONFIGURATION, tid_, sizeof area, &area) < 0 ||
+      area.rseq_abi_pointer == 0) {
+    return std::nullopt;
+  }
+  const uint64_t sequence = word_at(area.rseq_abi_pointer + offsetof(rseq, rseq_cs));
+  if (sequence == 0 || place - word_at(sequence + offsetof(rseq_cs, start_ip)) >=
+                           word_at(sequence + offsetof(rseq_cs, post_commit_offset))) {
+    return std::nullopt;
+  }
+  return word_at(sequence + offsetof(rseq_cs, abort_ip));
 }
 
 std::optional<uint64_t> Tracee::BlockedSignals() const {

@@ -32,10 +32,12 @@ class Tracee {
 
   // An exec makes it the process's leader.
   int tid() const { return tid_; }
-  bool is_taking_signal() const { return pending_signal_ != 0; }
 
   std::optional<ThreadRegisters> Registers() const;
   bool SetRegisters(ThreadRegisters registers) const;
+
+  // Where the kernel would send it from `place`, if that is within a restartable sequence.
+  std::optional<uint64_t> AbortPlaceOf(uint64_t place) const;
 
   std::optional<uint64_t> BlockedSignals() const;
   bool BlockSignals(uint64_t set) const;

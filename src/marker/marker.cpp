@@ -32,12 +32,24 @@ std::string CounterFormat(std::string_view kinds) {
   return kinds == "i" ? "value=%ld" : "value=%lu";
 }
 
-void AddForeignValues(MarkerSite& site, const std::vector<UsdtArgument>& arguments) {
+// As `p->id` is, which the program itself does not read for the probe.
+bool MayBeWild(const Operand& operand, uint16_t machine) {
+  const uint8_t stack_pointer = machine == EM_X86_64 ? 7 : 31;
+  const bool is_fixed = operand.in_module || operand.base == stack_pointer;
+  return operand.kind == Operand::Kind::kMemory &&
+         (!is_fixed || operand.index != Operand::kNoRegister);
+}
+
+void AddForeignValues(MarkerSite& site, const std::vector<UsdtArgument>& arguments,
+                      uint16_t machine) {
   for (const auto& [type, operand] : arguments) {
     std::string name = fmt::format("arg{}", site.values.size());
     site.format +=
         fmt::format("{}{}={}", site.values.empty() ? "" : " ", name, ConversionFor(type));
-    site.values.push_back({.name = std::move(name), .type = type, .operand = operand});
+    site.values.push_back({.name = std::move(name),
+                           .type = type,
+                           .operand = operand,
+                           .may_be_wild = MayBeWild(operand, machine)});
   }
 }
 
@@ -46,7 +58,8 @@ Result<std::vector<MarkerValue>> ValuesByFormat(std::string_view text, std::stri
   if (kinds.size() != arguments.size()) return Failure("its two notes disagree");
   WEFT_ASSIGN(MarkerFormat format, ParseMarkerFormat(text));
   if (format.arguments != arguments.size()) {
-    return Failure("its format takes {} values, and it has {}", format.arguments, arguments.size());
+    return Failure("its format and its values differ in number: {} against {}", format.arguments,
+                   arguments.size());
   }
   std::vector<MarkerValue> values;
   for (FormatField& field : format.fields) {
@@ -124,7 +137,7 @@ class SiteReader {
 
   Status DescribeForeign(MarkerSite& site, const UsdtNote& probe) {
     WEFT_ASSIGN(const std::vector<UsdtArgument> arguments, ArgumentsOf(probe));
-    AddForeignValues(site, arguments);
+    AddForeignValues(site, arguments, elf_.header().e_machine);
     return Ok();
   }
 

@@ -23,6 +23,7 @@ struct MarkerValue {
   std::string name;
   FieldType type = FieldType::kSigned;
   Operand operand;
+  bool may_be_wild = false;                 // for a number: the memory that its operand names
   uint32_t longest = kLongestMarkerString;  // for a string: less with a precision, as in %.8s
   bool has_precision = false;               // `longest` is one, so the next byte may be unreadable
   std::optional<Operand> length;  // for %.*s: an int, which is a precision unless negative

@@ -54,14 +54,15 @@ Status ClearEarlierExport(const std::string& path) {
   return Ok();
 }
 
+// As private as the recording, since it holds the program's strings.
 UniqueFd CreateNewFile(const std::string& path) {
-  return UniqueFd(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  return UniqueFd(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
 }
 
 }  // namespace
 
 Result<CtfDirectory> CtfDirectory::Create(const std::string& path) {
-  if (mkdir(path.c_str(), 0777) != 0) {
+  if (mkdir(path.c_str(), 0700) != 0) {
     if (errno != EEXIST) return CannotWriteDirectory(path, errno);
     WEFT_TRY(ClearEarlierExport(path));
   }

@@ -22,7 +22,7 @@ struct ValueSite {
   uint64_t semaphore = 0;  // raised while the site is patched; zero for none
   uint32_t number = 0;     // what its events carry
   std::vector<Operand> operands;
-  std::vector<StringValue> strings;  // in the order of their operands
+  std::vector<Pointee> pointees;  // in the order of their operands
 };
 
 struct PatchRequest {

@@ -2,6 +2,8 @@
 
 #include <elf.h>
 #include <fmt/format.h>
+#include <linux/kcmp.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -15,6 +17,7 @@
 namespace weft {
 namespace {
 
+constexpr size_t kStateField = 3;
 constexpr size_t kParentField = 4;
 constexpr size_t kFlagsField = 9;
 constexpr uint64_t kExitingFlag = 0x4;  // PF_EXITING
@@ -22,6 +25,13 @@ constexpr uint64_t kExitingFlag = 0x4;  // PF_EXITING
 std::optional<std::string> ReadTaskFile(int tid, std::string_view name) {
   // By way of task/, as /proc/PID/stat would first add up all of the process's threads.
   return ReadFile(fmt::format("/proc/{0}/task/{0}/{1}", tid, name));
+}
+
+std::string_view FieldOfStat(std::string_view stat, size_t number) {
+  // The second field is the name, which can hold anything.
+  std::string_view rest = stat.substr(stat.rfind(')') + 1);
+  for (size_t skipped = kStateField; skipped < number; ++skipped) TakeWord(rest);
+  return TakeWord(rest);
 }
 
 std::vector<int> NumberedEntries(const std::string& directory) {
@@ -92,15 +102,28 @@ AuxiliaryVector ReadAuxiliaryVector(int tid) {
 }
 
 std::optional<uint64_t> ReadStatField(int tid, size_t number) {
-  const std::string stat = ReadTaskFile(tid, "stat").value_or("");
-  // The second field is the name, which can hold anything.
-  std::string_view rest = std::string_view(stat).substr(stat.rfind(')') + 1);
-  for (size_t skipped = 3; skipped < number; ++skipped) TakeWord(rest);
-  return ParseInteger<uint64_t>(TakeWord(rest));
+  return ParseInteger<uint64_t>(FieldOfStat(ReadTaskFile(tid, "stat").value_or(""), number));
 }
 
 bool IsRunning(int tid) {
   return (ReadStatField(tid, kFlagsField).value_or(kExitingFlag) & kExitingFlag) == 0;
+}
+
+ThreadCondition ReadThreadCondition(int tid) {
+  // PF_IO_WORKER and PF_USER_WORKER. Both bits once meant other things, so the name must fit too.
+  constexpr uint64_t kWorkerFlags = 0x10 | 0x4000;
+  const std::string stat = ReadTaskFile(tid, "stat").value_or("");
+  const auto is_named = [&](const char* start) {
+    return stat.starts_with(fmt::format("{} ({}", tid, start));
+  };
+  return {.is_uninterruptible = FieldOfStat(stat, kStateField) == "D",
+          .is_kernel_worker = (is_named("iou-") || is_named("vhost-")) &&
+                              (ParseInteger<uint64_t>(FieldOfStat(stat, kFlagsField)).value_or(0) &
+                               kWorkerFlags) != 0};
+}
+
+bool ShareMemory(int tid, int other_tid) {
+  return syscall(SYS_kcmp, tid, other_tid, KCMP_VM, 0, 0) == 0;
 }
 
 std::optional<int> RunningThread(int pid) {

@@ -32,6 +32,17 @@ std::optional<int> ProcessOfThread(int tid);
 // False once the thread has begun to exit.
 bool IsRunning(int tid);
 
+// Before a stop: whether it is in a wait that no signal ends, and whether it is one of the kernel's
+// own within a process, as io_uring's are, which run none of the program's code.
+struct ThreadCondition {
+  bool is_uninterruptible = false;
+  bool is_kernel_worker = false;
+};
+ThreadCondition ReadThreadCondition(int tid);
+
+// Whether two tasks have one address space. False if the kernel cannot say.
+bool ShareMemory(int tid, int other_tid);
+
 // A thread of the process through which its memory can still be seen, as the leader's cannot once
 // that has exited.
 std::optional<int> RunningThread(int pid);

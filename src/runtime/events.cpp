@@ -1,5 +1,5 @@
 // All that the entry code's fast path leaves over: a thread's first event, one event in each
-// quarter of a ring, a full ring, strings, and every event if the clock is not the cycle counter.
+// quarter of a ring, a full ring, pointees, and every event if the clock is not the cycle counter.
 #include <algorithm>
 #include <bit>
 
@@ -112,16 +112,45 @@ bool FindRoom(Reservation& slots) {
 }
 
 struct Text {
-  const char* start;
+  const char* start;  // null if it cannot be read
   uint32_t length;
 };
 
-// A byte at a time, as the next may be unreadable.
-uint32_t LengthOf(const char* text, uint32_t most_bytes) {
-  uint32_t length = 0;
-  while (length < most_bytes && text[length] != '\0') ++length;
-  return length;
-}
+// Untraced, the program would never read it, so a wild pointer must do no harm.
+class PointeeFinder {
+ public:
+  Text Find(Pointee pointee, const uint64_t* words) {
+    const uint64_t address = words[pointee.value];
+    const bool is_string = pointee.length != Pointee::kNumber;
+    uint32_t most_bytes = pointee.most_bytes;
+    if (is_string && pointee.length != Pointee::kNoLength) {
+      most_bytes = std::min(most_bytes, static_cast<uint32_t>(words[pointee.length]));
+    }
+    const char* start = At<const char>(address);
+    uint32_t length = 0;
+    while (length < most_bytes) {
+      if (!CanRead(address + length)) return {};
+      const uint32_t in_page = kSmallestPage - ((address + length) % kSmallestPage);
+      const uint32_t end = std::min(most_bytes, length + in_page);
+      while (length < end && (!is_string || start[length] != '\0')) ++length;
+      if (length < end) break;
+    }
+    return {start, length};
+  }
+
+ private:
+  static constexpr uint32_t kSmallestPage = 4096;
+
+  bool CanRead(uint64_t address) {
+    if (address / kSmallestPage == readable_page_) return true;
+    const Readable readable = ProbePage(address);
+    if (readable == Readable::kUnknown) Note(Mishap::kValueUnchecked);
+    if (readable == Readable::kYes) readable_page_ = address / kSmallestPage;
+    return readable == Readable::kYes;
+  }
+
+  uint64_t readable_page_ = AddressOf(this) / kSmallestPage;
+};
 
 // Of up to 8 bytes.
 uint64_t WordOf(const char* bytes, uint32_t count) {
@@ -157,18 +186,14 @@ extern "C" void weft_slow_event(uint32_t site, uint32_t stack_pointer, uint64_t 
 // `words` are those that the stub pushed before the id.
 extern "C" void weft_slow_values(uint32_t id, uint64_t* words, uint64_t position) {
   const uint32_t pairs = id & ((1 << kValuePairBits) - 1);
-  const uint32_t string_count = (id & kValueShapeMask) >> kValuePairBits;
+  const uint32_t pointee_count = (id & kValueShapeMask) >> kValuePairBits;
   Reservation slots{nullptr, position, pairs};
   std::array<Text, kMostSiteValues> texts;
-  for (uint32_t i = 0; i < string_count; ++i) {
-    const auto string = std::bit_cast<StringValue>(static_cast<uint32_t>(words[(2 * pairs) + i]));
-    const char* start = At<const char>(words[string.value]);
-    uint32_t most_bytes = start == nullptr ? 0 : string.most_bytes;
-    if (string.length != StringValue::kNoLength) {
-      most_bytes = std::min(most_bytes, static_cast<uint32_t>(words[string.length]));
-    }
-    texts[i] = {start, LengthOf(start, most_bytes)};
-    words[string.value] = start == nullptr ? 0 : texts[i].length + 1;
+  PointeeFinder finder;
+  for (uint32_t i = 0; i < pointee_count; ++i) {
+    const auto pointee = std::bit_cast<Pointee>(static_cast<uint32_t>(words[(2 * pairs) + i]));
+    texts[i] = finder.Find(pointee, words);
+    words[pointee.value] = texts[i].start == nullptr ? 0 : texts[i].length + 1;
     slots.payload_slots += SlotsForText(texts[i].length);
   }
   if (!FindRoom(slots)) return;
@@ -177,7 +202,7 @@ extern "C" void weft_slow_values(uint32_t id, uint64_t* words, uint64_t position
     slots.FillPayload(i, words[2 * i], words[(2 * i) + 1]);
     top_bits |= (words[(2 * i) + 1] >> 63) << i;
   }
-  for (uint32_t i = 0, index = pairs; i < string_count; ++i) {
+  for (uint32_t i = 0, index = pairs; i < pointee_count; ++i) {
     index = FillText(slots, index, texts[i]);
   }
   slots.Finish((id & ~kValueShapeMask) | slots.payload_slots, top_bits);

@@ -57,9 +57,9 @@ void BeforeSeccomp(bool strict, uint64_t program_address) {
     return;
   }
   // Programs pass null, or worse, to see whether the kernel has filters at all.
-  if (!IsReadable(program_address)) return;
+  if (!MayBeReadable(program_address)) return;
   const sock_fprog& program = *At<const sock_fprog>(program_address);
-  if (program.len == 0 || program.len > BPF_MAXINSNS || !IsReadable(AddressOf(program.filter))) {
+  if (program.len == 0 || program.len > BPF_MAXINSNS || !MayBeReadable(AddressOf(program.filter))) {
     return;
   }
   MapSpareRings();  // while that is still allowed
@@ -71,7 +71,7 @@ void BeforeClone(uint64_t flags) {
 }
 
 void BeforeClone3(uint64_t arguments) {
-  if (IsReadable(arguments)) BeforeClone(*At<const uint64_t>(arguments));
+  if (MayBeReadable(arguments)) BeforeClone(*At<const uint64_t>(arguments));
 }
 
 // The recorder learns how calls end from a ring.

@@ -35,10 +35,19 @@ ThreadIdentity WhoAmI() {
           .cookie = ProcessCookie()};
 }
 
-bool IsReadable(uint64_t address) {
-  const timespec no_time{};
-  return address != 0 && Call(SYS_futex, address & ~uint64_t{3}, FUTEX_WAIT_PRIVATE, 1,
-                              AddressOf(&no_time)) != -EFAULT;
+// Both calls read their operand first, and then find that they have nothing to do.
+Readable ProbePage(uint64_t address) {
+  constexpr uint64_t kNoSuchAction = ~uint64_t{0};
+  constexpr uint32_t kUnlikelyValue = 0x9e3779b9;
+  const uint64_t word = address & ~uint64_t{7};
+  if (word == 0) return Readable::kNo;
+  int64_t result = Call(SYS_rt_sigprocmask, kNoSuchAction, word, 0, sizeof word);
+  if (result == -EPERM) {
+    const timespec no_time{};
+    result = Call(SYS_futex, word, FUTEX_WAIT_PRIVATE, kUnlikelyValue, AddressOf(&no_time));
+  }
+  if (result == -EPERM) return Readable::kUnknown;
+  return result == -EFAULT ? Readable::kNo : Readable::kYes;
 }
 
 void Wake(const void* futex) { Call(SYS_futex, AddressOf(futex), FUTEX_WAKE, INT32_MAX); }

@@ -59,6 +59,7 @@ struct PrivateState {
   uint64_t threads_off_ring;
   uint64_t module_count;
   std::array<ModuleEntry, kMostModules> modules;
+  uint64_t late_rings_used;                     // a bit for each 64th of the next
   std::array<uint64_t, kMostRings> late_rings;  // where those not mapped at the start are
   SeccompFilters filters;
 };

@@ -39,7 +39,12 @@ inline bool Failed(int64_t result) { return result < 0 && result > -4096; }
 
 uint64_t Now();
 ThreadIdentity WhoAmI();
-bool IsReadable(uint64_t address);
+
+// Of the page. Unknown if the program's seccomp filters leave no way to ask.
+enum class Readable : uint8_t { kNo, kYes, kUnknown };
+Readable ProbePage(uint64_t address);
+inline bool MayBeReadable(uint64_t address) { return ProbePage(address) != Readable::kNo; }
+
 void Wake(const void* futex);
 void Nap(const void* futex, uint32_t value);
 

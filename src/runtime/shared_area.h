@@ -52,8 +52,8 @@ constexpr uint64_t Stamp(uint64_t ticks, uint64_t position) {
 // RingSlot's `site` is a ValueSiteId whose low bits count them, and its `stack_pointer` has the top
 // bit of each one's second word, the first slot's in bit 0.
 //
-// Values come two to a slot. That of a string is its length plus one, or zero for a null pointer.
-// The strings' bytes follow the values, each string's from a new slot on.
+// Values come two to a slot. That of a Pointee is its length plus one, or zero if it is unreadable.
+// The pointees' bytes follow the values, each one's from a new slot on.
 struct PayloadSlot {
   uint64_t first;
   std::atomic<uint64_t> second_doubled;
@@ -132,6 +132,7 @@ enum class Mishap : uint8_t {
   kLoadUnseen,
   kRegisterTaken,
   kClockForbidden,
+  kValueUnchecked,
   kCount,
 };
 

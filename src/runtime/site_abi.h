@@ -35,22 +35,24 @@ inline constexpr uint32_t kTextInSlot = 15;
 constexpr uint32_t SlotsForValues(uint32_t count) { return (count + 1) / 2; }
 constexpr uint32_t SlotsForText(uint32_t bytes) { return (bytes + kTextInSlot - 1) / kTextInSlot; }
 
-constexpr uint32_t ValueSiteId(uint32_t number, uint32_t values, uint32_t strings) {
-  return kValueSiteBit | (number << kValueShapeBits) | (strings << kValuePairBits) |
+constexpr uint32_t ValueSiteId(uint32_t number, uint32_t values, uint32_t pointees) {
+  return kValueSiteBit | (number << kValueShapeBits) | (pointees << kValuePairBits) |
          SlotsForValues(values);
 }
 constexpr uint32_t ValueSiteNumber(uint32_t id) { return (id & ~kValueSiteBit) >> kValueShapeBits; }
 
-// Says that a value is the address of a string, which ends at a NUL or after `most_bytes`.
-struct StringValue {
+// Says that a value is the address of what is to be logged, and may be wild. A string ends at a NUL
+// or after `most_bytes`.
+struct Pointee {
   static constexpr uint8_t kNoLength = 0xff;
+  static constexpr uint8_t kNumber = 0xfe;  // it is no string, and has just `most_bytes`
 
   uint8_t value = 0;  // its index
   // That of a 32-bit value which, unless it is negative, is a further limit on its bytes.
   uint8_t length = kNoLength;
   uint16_t most_bytes = 0;
 
-  bool operator==(const StringValue&) const = default;
+  bool operator==(const Pointee&) const = default;
 };
 
 // Places where the runtime must learn what the program is about to do.
@@ -73,7 +75,7 @@ enum class HookKind : uint8_t {
 // At one address, hooks come before events: a hook at an entry may return to the function's caller.
 //
 // A value site has an entry of its own, and pushes more, a word for each:
-//     the StringValues, last first
+//     the Pointees, last first
 //     a spare word, if the count of values is odd
 //     the values, last first; the bytes of a word beyond its value's size mean nothing
 //     its ValueSiteId

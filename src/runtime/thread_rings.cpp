@@ -25,6 +25,8 @@ RingHeader* MapRing(uint32_t index) {
       Call(SYS_mremap, AddressOf(MappedRing(anchor)), 0, skipped + stride, MREMAP_MAYMOVE);
   if (Failed(start)) return nullptr;
   Call(SYS_munmap, start, skipped);
+  __atomic_fetch_or(&weft_state.late_rings_used, uint64_t{1} << (index / (kMostRings / 64)),
+                    __ATOMIC_RELAXED);
   __atomic_store_n(&weft_state.late_rings[index], start + skipped, __ATOMIC_RELEASE);
   return MappedRing(index);
 }

@@ -162,6 +162,7 @@ std::vector<std::shared_ptr<Program>> Follower::Programs() {
 }
 
 void Follower::LeaveUntraced(int pid, std::string_view name, const Status& why) {
+  if (errands_.closed()) return;  // it begins as the recording ends
   const std::lock_guard lock(mutex_);
   std::erase_if(untraced_, [](int known) { return !RunningThread(known); });
   // A search of PATH tries many times.

@@ -10,6 +10,8 @@
 namespace weft {
 namespace {
 
+constexpr int kTriesOfLibrary = 4;
+
 std::vector<AddressRange> OtherStubs(const ModuleTable& table, uint64_t key,
                                      std::optional<size_t> one, std::optional<size_t> another) {
   std::vector<AddressRange> ranges;
@@ -39,7 +41,14 @@ Status LivePatcher::Update(UnwindTables* tables) {
 
   ModuleTable table(process_.memory, *process_.runtime);
   for (Change& change : changes) {
-    if (change.status.ok()) change.status = Prepare(change, table);
+    // The table reads as empty after an exec or an exit.
+    if (std::max(change.added, change.removed) >= table.entries().size()) return KeepsChanging();
+    if (!change.status.ok()) continue;
+    // A library can be gone for a moment, and come back to the same place.
+    for (int tries = change.module->MayBeUnloaded() ? kTriesOfLibrary : 1; tries > 0; --tries) {
+      change.status = Prepare(change, table);
+      if (change.status.ok()) break;
+    }
   }
   WEFT_TRY(DropFailed(changes));
   if (!is_new && changes.empty()) return Ok();
@@ -148,6 +157,7 @@ Status LivePatcher::Prepare(Change& change, ModuleTable& table) const {
   WEFT_ASSIGN(change.swap,
               PatchSwap::Prepare(memory, std::move(removed), std::move(added), change.reuses_stubs,
                                  OtherStubs(table, change.key, change.removed, change.added)));
+  if (!change.removed && !change.module->MayBeUnloaded()) change.swap.TouchPages(memory);
   return Ok();
 }
 
@@ -173,11 +183,11 @@ Status LivePatcher::Swap(std::vector<Change>& changes, ModuleTable& table, bool 
   if (program_) hold.emplace(*program_);
   std::vector<ThreadSnapshot> snapshots;
   uint64_t time_ns = 0;
+  LiveMap map(process_.tid);
   const auto swap = [&](StoppedThreads& threads) {
-    WEFT_TRY(CheckSameProgram(process_, threads));
-    const MemoryMap map = MemoryMap::Of(threads.front().tracee->tid());
+    WEFT_TRY(CheckSameProgram(process_));
+    ThreadPlaces places(threads, process_.memory, map, process_.Vdso());
     MatchLoader(changes, table, map, goes_on);
-    ThreadPlaces places(threads, process_.memory, map);
     time_ns = NowNs();
     WEFT_TRY(Write(changes, table, places));
     snapshots = places.TakeSnapshots();
@@ -199,8 +209,8 @@ Status LivePatcher::Swap(std::vector<Change>& changes, ModuleTable& table, bool 
 
 // Until its hook is in, the loader tells of nothing. That hook then takes any module that is not in
 // the table for one that has not run.
-void LivePatcher::MatchLoader(std::vector<Change>& changes, ModuleTable& table,
-                              const MemoryMap& map, bool goes_on) {
+void LivePatcher::MatchLoader(std::vector<Change>& changes, ModuleTable& table, LiveMap& map,
+                              bool goes_on) {
   const auto is_replaced = [&](uint64_t key) {
     return map.InodeAt(key) != process_.map.InodeAt(key);
   };
@@ -219,6 +229,8 @@ void LivePatcher::MatchLoader(std::vector<Change>& changes, ModuleTable& table,
   const auto loaded = ReadLoaderList(process_.memory, process_.loader_state);
   if (!loaded) return;
   table.RetireAllBut(*loaded);
+  // Such a one is being loaded anew, and its code may yet be mapped over.
+  std::erase_if(changes, [&](const Change& change) { return !table.Lists(change.key); });
   for (const LoaderEntry& library : *loaded) {
     if (library.dynamic == 0) continue;
     table.List(library.dynamic, false).IgnoreError();

@@ -61,8 +61,7 @@ class LivePatcher {
                                 UnwindTables& tables) const;
   Status Swap(std::vector<Change>& changes, ModuleTable& table, bool goes_on,
               const OpenCallFinder* open_calls);
-  void MatchLoader(std::vector<Change>& changes, ModuleTable& table, const MemoryMap& map,
-                   bool goes_on);
+  void MatchLoader(std::vector<Change>& changes, ModuleTable& table, LiveMap& map, bool goes_on);
   Status Write(const std::vector<Change>& changes, ModuleTable& table, ThreadPlaces& places) const;
 
   const LiveServices& services_;

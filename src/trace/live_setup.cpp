@@ -1,5 +1,6 @@
 #include "trace/live_setup.h"
 
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -17,6 +18,7 @@ namespace {
 // For each module, so that going back and forth between a few choices maps nothing.
 constexpr size_t kMostSpareStubs = 4;
 
+// The rings of earlier recordings were all mapped before `map` was read.
 Status CheckRingRegisters(const StoppedThreads& threads, const MemoryMap& map) {
   for (const StoppedThread& thread : threads) {
     const uint64_t address = RingRegisterOf(thread.registers);
@@ -30,14 +32,13 @@ Status CheckRingRegisters(const StoppedThreads& threads, const MemoryMap& map) {
 
 class LiveSetup {
  public:
-  LiveSetup(RunningProcess& process, StoppedThreads& threads)
-      : process_(process), threads_(threads), map_(MemoryMap::Of(threads.front().tracee->tid())) {}
+  // `map` was read just before the stop.
+  LiveSetup(RunningProcess& process, StoppedThreads& threads, const MemoryMap& map)
+      : process_(process), threads_(threads), map_(map), room_(map) {}
 
-  const MemoryMap& map() const { return map_; }
-
-  Status TakeHost(const SeccompFilters* filters) {
+  Status TakeHost(const SeccompFilters* filters, LiveMap& live_map) {
     // Before the host's stack is written to.
-    if (process_.runtime) places_.emplace(threads_, process_.memory, map_);
+    if (process_.runtime) places_.emplace(threads_, process_.memory, live_map, process_.Vdso());
     WEFT_ASSIGN(caller_,
                 RemoteCaller::Create(*BestHost(threads_).tracee, process_.memory, filters));
     return Ok();
@@ -52,12 +53,21 @@ class LiveSetup {
       choices.shape.ring_size =
           std::max(choices.shape.ring_size, earlier.value_or(RuntimeSettings{}).shape.ring_size);
     }
+    WEFT_TRY(CheckCycleCounter());
     const bool had_runtime = process_.runtime.has_value();
     if (!had_runtime) {
       WEFT_ASSIGN(process_.runtime, MapRuntime(*caller_, process_.memory));
+      room_.Occupy({process_.runtime->base, process_.runtime->base + kRuntimeSize});
     }
-    WEFT_ASSIGN(InstalledRuntime runtime,
-                StartRuntime(*caller_, process_.memory, *process_.runtime, choices, filters));
+    Result<InstalledRuntime> started =
+        StartRuntime(*caller_, process_.memory, *process_.runtime, choices, filters);
+    if (!started.ok() && !had_runtime) {
+      Unmap({process_.runtime->base, process_.runtime->base + kRuntimeSize});
+    }
+    WEFT_ASSIGN(InstalledRuntime runtime, std::move(started));
+    const AreaShape& shape = runtime.area->shape();
+    room_.Occupy(
+        {runtime.area_address, runtime.area_address + shape.RingOffset(shape.mapped_rings)});
     WEFT_TRY(SetLoaderState(process_.memory, runtime.place, process_.loader_state));
     for (StoppedThread& thread : threads_) {
       runtime.Equip(thread.registers);
@@ -74,16 +84,25 @@ class LiveSetup {
     ModuleTable table(process_.memory, runtime);
     FreeStubs(table, 0, 1);  // of libraries that were unloaded with no recorder there
     StoppedHost host(*caller_);
-    StubRoom room(MemoryMap::Of(caller_->tid()));
     for (StubWish& wish : wishes) {
       FreeStubs(table, wish.module->key, kMostSpareStubs);
       const Result<ModuleEntry> entry =
-          MapStubsOf(*wish.module, *wish.plan, host, room, caller_->tid());
+          MapStubsOf(*wish.module, *wish.plan, host, room_, caller_->tid());
       wish.table_index = entry.ok() ? table.Add(*entry) : entry.status();
     }
   }
 
  private:
+  // The vdso's clock reads it too. Threads inherit the setting, so one answers for all.
+  Status CheckCycleCounter() {
+    const uint64_t answer = caller_->spare_word();
+    if (caller_->Call("prctl", {SYS_prctl, {PR_GET_TSC, answer}}).ok() &&
+        process_.memory.ReadValue<int>(answer) == PR_TSC_SIGSEGV) {
+      return Failure("it has turned off the cycle counter, which weft needs; use --sample on it");
+    }
+    return Ok();
+  }
+
   bool MayReach(AddressRange code) const {
     return places_ && process_.runtime && places_->MayReach(code, process_.runtime->code());
   }
@@ -109,7 +128,8 @@ class LiveSetup {
 
   RunningProcess& process_;
   StoppedThreads& threads_;
-  MemoryMap map_;
+  const MemoryMap& map_;
+  StubRoom room_;
   std::optional<ThreadPlaces> places_;
   std::unique_ptr<RemoteCaller> caller_;
 };
@@ -126,16 +146,18 @@ Result<std::optional<InstalledRuntime>> SetUpRunning(RunningProcess& process,
     WEFT_ASSIGN(unknown, UnknownFilters::Survey(process.pid));
   }
   std::optional<InstalledRuntime> installed;
+  const MemoryMap map = MemoryMap::Of(RunningThread(process.pid).value_or(process.tid));
+  LiveMap live_map(process.tid);
   const auto set_up = [&](StoppedThreads& threads) {
-    WEFT_TRY(CheckSameProgram(process, threads));
-    LiveSetup setup(process, threads);
+    WEFT_TRY(CheckSameProgram(process));
+    LiveSetup setup(process, threads, map);
     if (choices != nullptr) {
-      WEFT_TRY(CheckRingRegisters(threads, setup.map()));
+      WEFT_TRY(CheckRingRegisters(threads, map));
       WEFT_ASSIGN(filters, unknown.Copy(threads));
     } else if (process.runtime) {
       filters = ReadSeccompFilters(process.memory, *process.runtime);
     }
-    WEFT_TRY(setup.TakeHost(filters.get()));
+    WEFT_TRY(setup.TakeHost(filters.get(), live_map));
     if (choices != nullptr) {
       WEFT_ASSIGN(installed, setup.StartRecording(*choices, filters.get()));
     }
@@ -146,9 +168,16 @@ Result<std::optional<InstalledRuntime>> SetUpRunning(RunningProcess& process,
   return installed;
 }
 
-Status CheckSameProgram(const RunningProcess& process, const StoppedThreads& threads) {
-  if (!process.memory.Read(StackPointerOf(threads.front().registers), 1).empty()) return Ok();
+Status KeepsChanging() {
   return absl::UnavailableError("it keeps replacing its program; attach once it has settled");
+}
+
+Status CheckSameProgram(const RunningProcess& process) {
+  const std::vector<MappedRange>& ranges = process.map.ranges();
+  const auto is_there = [&](const MappedRange& range) {
+    return range.is_code && !process.memory.Read(range.start, 1).empty();
+  };
+  return std::ranges::any_of(ranges, is_there) ? Ok() : KeepsChanging();
 }
 
 }  // namespace weft

@@ -22,7 +22,8 @@ Result<std::optional<InstalledRuntime>> SetUpRunning(RunningProcess& process,
                                                      std::vector<StubWish>& wishes,
                                                      std::vector<StopTime>& stops);
 
-// Unavailable if the process has exec'd since it was opened.
-Status CheckSameProgram(const RunningProcess& process, const StoppedThreads& threads);
+// Both are Unavailable: the process has exec'd since it was opened.
+Status KeepsChanging();
+Status CheckSameProgram(const RunningProcess& process);
 
 }  // namespace weft

@@ -16,11 +16,14 @@ struct PlacedModule {
     return {bias + planned->layout.extent.start, bias + planned->layout.extent.end};
   }
 
+  bool MayBeUnloaded() const { return !is_resident && !came_at_start; }
+
   uint64_t key = 0;  // as in ModuleEntry
   bool is_resident = false;
   const PlannedModule* planned = nullptr;  // null if it has no code that weft can read
   uint64_t bias = 0;
-  std::optional<Gap> gap;  // if it has code all the same
+  std::optional<Gap> gap;      // if it has code all the same
+  bool came_at_start = false;  // a library that is known never to be unloaded
 };
 
 // The executable, and the loader if it has one.

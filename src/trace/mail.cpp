@@ -21,7 +21,8 @@ Result<uint64_t> Mail::Give(Order order, uint64_t first, uint64_t second) {
   if (!mailbox_->state.compare_exchange_strong(taken, MailState::kOrdered)) return StoppedWaiting();
   WakeWaiters(mailbox_->state);
   for (int waits = 0; mailbox_->state == MailState::kOrdered; ++waits) {
-    if (cancelled_ || (waits > 0 && !IsRunning(tid_))) return StoppedWaiting();
+    if (cancelled_) return absl::CancelledError("the recording has ended");
+    if (waits > 0 && !IsRunning(tid_)) return StoppedWaiting();
     AwaitChange(mailbox_->state, MailState::kOrdered, 20 * kMillisecond);
   }
   const int64_t result = mailbox_->result;

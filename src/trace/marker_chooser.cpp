@@ -7,6 +7,9 @@ namespace weft {
 namespace {
 
 Status ExplainNoMarker(const Pattern& pattern, std::span<const ModuleMarkers> modules) {
+  if (pattern.MayBeExact() && pattern.name().find(',') != std::string::npos) {
+    return Failure("no marker matches '{}'; for several, repeat --markers=PATTERN", pattern.text());
+  }
   std::vector<std::string> names;
   for (const ModuleMarkers& module : modules) {
     for (const MarkerSite& site : module.sites) {
@@ -16,6 +19,10 @@ Status ExplainNoMarker(const Pattern& pattern, std::span<const ModuleMarkers> mo
       }
       if (site.name.ends_with(':' + pattern.name())) {
         return Failure("no marker matches '{}', as a name starts with its provider; write {}",
+                       pattern.text(), ShellWords({site.name}));
+      }
+      if (pattern.name() == site.name + "__begin" || pattern.name() == site.name + "__end") {
+        return Failure("no marker matches '{}', as both ends of a span have one name; write {}",
                        pattern.text(), ShellWords({site.name}));
       }
       if (site.name.starts_with(pattern.name() + ':')) {

@@ -14,43 +14,58 @@ std::string IdentityOf(const ValueLayout& layout) {
   out.String(layout.kind.name);
   for (const auto& [key, value] : layout.kind.attributes) out.String(value);
   for (const Field& field : layout.kind.fields) out.String(field.name);
-  for (const ValueLayout::Word& word : layout.words) out.Fixed(word);
+  for (const auto& [type, unused_bits, longest, is_pointee] : layout.words) {
+    out.Fixed(std::array<int, 4>{static_cast<int>(type), unused_bits, longest, is_pointee ? 1 : 0});
+  }
   out.Varint(layout.value_slots);
   return out.bytes();
 }
 
+ValueLayout::Word WordFor(const MarkerValue& value) {
+  if (value.type == FieldType::kString) {
+    return {.type = value.type,
+            .longest = static_cast<uint16_t>(std::min(value.longest, kLongestMarkerString)),
+            .is_pointee = true};
+  }
+  const int size = std::clamp<int>(value.operand.size, 1, 8);
+  return {.type = value.type,
+          .unused_bits = static_cast<uint8_t>(64 - (8 * size)),
+          .longest = static_cast<uint16_t>(size),
+          .is_pointee = value.may_be_wild};
+}
+
 }  // namespace
 
-ValueSite MarkerTable::Enrol(const MarkerSite& site) {
+ValueSite MarkerTable::Enrol(const MarkerSite& site, std::string_view module_path) {
   ValueSite enrolled{.address = site.address, .semaphore = site.semaphore};
   ValueLayout layout;
   std::vector<Field> fields;
   std::vector<Operand> lengths;
   for (const MarkerValue& value : site.values) {
-    const bool is_string = value.type == FieldType::kString;
-    ValueLayout::Word& word = layout.words.emplace_back(ValueLayout::Word{.type = value.type});
-    if (is_string) {
-      layout.has_strings = true;
-      word.longest = std::min(value.longest, kLongestMarkerString);
+    const ValueLayout::Word& word = layout.words.emplace_back(WordFor(value));
+    Pointee pointee{.value = static_cast<uint8_t>(enrolled.operands.size()),
+                    .most_bytes = word.longest};
+    Operand& operand = enrolled.operands.emplace_back(value.operand);
+    if (value.type == FieldType::kString) {
       // One byte more shows whether weft's own limit has cut it.
-      const bool may_go_on = !value.has_precision && word.longest == kLongestMarkerString;
-      StringValue& string = enrolled.strings.emplace_back(
-          StringValue{.value = static_cast<uint8_t>(enrolled.operands.size()),
-                      .most_bytes = static_cast<uint16_t>(word.longest + (may_go_on ? 1 : 0))});
+      if (!value.has_precision && word.longest == kLongestMarkerString) ++pointee.most_bytes;
       if (value.length) {
-        string.length = site.values.size() + lengths.size();
+        pointee.length = site.values.size() + lengths.size();
         lengths.push_back(*value.length);
       }
-    } else {
-      word.unused_bits = 64 - (8 * std::clamp<int>(value.operand.size, 1, 8));
+    } else if (word.is_pointee) {
+      pointee.length = Pointee::kNumber;
+      operand.kind = Operand::Kind::kAddress;
     }
-    enrolled.operands.push_back(value.operand);
-    fields.push_back({.name = value.name, .type = value.type, .nullable = is_string});
+    if (word.is_pointee) enrolled.pointees.push_back(pointee);
+    fields.push_back({.name = value.name, .type = value.type, .nullable = word.is_pointee});
   }
   enrolled.operands.insert(enrolled.operands.end(), lengths.begin(), lengths.end());
   layout.value_slots = SlotsForValues(enrolled.operands.size());
+  layout.has_pointees = !enrolled.pointees.empty();
   layout.kind = MarkerKind(site.name, site.role, std::move(fields), site.format,
-                           site.file.empty() ? "" : fmt::format("{}:{}", site.file, site.line));
+                           site.file.empty() ? "" : fmt::format("{}:{}", site.file, site.line),
+                           std::string(module_path));
   enrolled.number = NumberOf(std::move(layout));
   return enrolled;
 }

@@ -16,7 +16,7 @@ namespace weft {
 class MarkerTable {
  public:
   // What a plan needs for that site. Equal markers get the same number each time.
-  ValueSite Enrol(const MarkerSite& site);
+  ValueSite Enrol(const MarkerSite& site, std::string_view module_path = {});
 
   // Null for a number that no site has. The result lives as long as this object.
   const ValueLayout* LayoutOf(uint32_t number) const;

@@ -40,7 +40,7 @@ void ModulePatcher::Patch(const PlacedModule& module) {
   if (!status.ok() && module.planned != nullptr) {
     gap = UnpatchedModuleGap(module.planned->binary->path, status);
   }
-  if (gap && IsRunning(tid_)) services_.outbox.Put(*gap);
+  if (gap && !absl::IsCancelled(status) && IsRunning(tid_)) services_.outbox.Put(*gap);
 }
 
 Status ModulePatcher::Install(const PlacedModule& module, const ModulePatch& wanted) {

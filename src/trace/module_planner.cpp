@@ -120,7 +120,7 @@ std::vector<uint32_t> ModulePlanner::AddMarkers(const std::vector<uint32_t>& sit
   std::vector<uint32_t> added;
   for (const uint32_t index : sites) {
     if (!markers_.sites[index].refusal.empty()) continue;
-    request.values.push_back(marker_table_.Enrol(markers_.sites[index]));
+    request.values.push_back(marker_table_.Enrol(markers_.sites[index], markers_.path));
     added.push_back(index);
   }
   return added;

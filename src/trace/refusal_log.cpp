@@ -66,10 +66,13 @@ std::vector<Gap> RefusalLog::NewGaps(const std::vector<MarkerSite>& sites,
   for (const uint32_t index : chosen) {
     const MarkerSite& site = sites[index];
     if (site.refusal.empty() || !sites_.insert(index).second) continue;
-    gaps.Add({gap_kind::kRefusedMarkers, 1,
-              fmt::format("sites of {} in {} that cannot be recorded, as {}", site.name, path_,
-                          site.refusal),
-              "trace the function that holds it with --calls, or mark it with <weft/mark.h>"});
+    gaps.Add(
+        {gap_kind::kRefusedMarkers, 1,
+         fmt::format("sites of {} in {} that cannot be recorded, as {}", site.name, path_,
+                     site.refusal),
+         site.is_foreign
+             ? "trace the function that holds it with --calls, or mark it with <weft/mark.h>"
+             : "mend the marker in its source, or trace the function that holds it with --calls"});
   }
   return gaps.gaps();
 }

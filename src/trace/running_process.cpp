@@ -1,9 +1,5 @@
 #include "trace/running_process.h"
 
-#include <linux/kcmp.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "inject/access.h"
@@ -30,7 +26,8 @@ Status RunningProcess::FindModules(ModulePlans& plans) {
     if (!IsRunning(tid)) return ProcessHasEnded();
     // Its old memory is gone, or its new memory is not yet filled.
     const bool is_in_exec = ReadAuxiliaryVector(tid).entry == 0 || map.ranges().empty() ||
-                            memory.Read(map.ranges().front().start, 1).empty();
+                            memory.Read(map.ranges().front().start, 1).empty() ||
+                            MemoryMap::Of(tid).ranges().size() != map.ranges().size();
     return is_in_exec ? absl::UnavailableError(residents.status().message()) : residents.status();
   }
   modules = *std::move(residents);
@@ -38,10 +35,13 @@ Status RunningProcess::FindModules(ModulePlans& plans) {
   if (loader_state == 0) return Ok();
   const auto libraries = ReadLoaderList(memory, loader_state).value_or(std::vector<LoaderEntry>());
   map = MemoryMap::Of(tid);  // after the list, so that it holds all of that
-  for (const LoaderEntry& library : libraries) {
-    if (library.dynamic != 0 &&
-        std::ranges::count(modules, library.dynamic, &PlacedModule::key) == 0) {
-      modules.push_back(FindLibrary(tid, map, library, plans));
+  // The loader is listed among the libraries of the start, and dlopen adds at the end.
+  const auto loader = std::ranges::find(libraries, modules.back().key, &LoaderEntry::dynamic);
+  for (auto library = libraries.begin(); library != libraries.end(); ++library) {
+    if (library->dynamic != 0 &&
+        std::ranges::count(modules, library->dynamic, &PlacedModule::key) == 0) {
+      modules.push_back(FindLibrary(tid, map, *library, plans));
+      modules.back().came_at_start = loader != libraries.end() && library < loader;
     }
   }
   return Ok();
@@ -57,9 +57,14 @@ Status RunningProcess::Claim() const {
       recorder.value_or(0) != 0 ? fmt::format(" (pid {})", *recorder) : "", pid);
 }
 
+AddressRange RunningProcess::Vdso() const {
+  const auto range = std::ranges::find(map.ranges(), "[vdso]", &MappedRange::name);
+  return range != map.ranges().end() ? AddressRange{range->start, range->end} : AddressRange{};
+}
+
 bool RunningProcess::BorrowsMemory() const {
   const auto parent = static_cast<int>(ReadStatusNumber(tid, "PPid").value_or(0));
-  return syscall(SYS_kcmp, tid, RunningThread(parent).value_or(parent), KCMP_VM, 0, 0) == 0;
+  return ShareMemory(tid, RunningThread(parent).value_or(parent));
 }
 
 }  // namespace weft

@@ -23,6 +23,8 @@ struct RunningProcess {
   // As a child of vfork does, until it execs. Its parent's threads run the same code.
   bool BorrowsMemory() const;
 
+  AddressRange Vdso() const;
+
   int pid = 0;
   int tid = 0;  // of a thread that is running
   ProcessMemory memory;

@@ -90,6 +90,10 @@ Gap MishapGap(Mishap mishap, uint64_t count) {
               "loads or unloads of libraries missed, as weft stood still then, or had already "
               "missed one in that process",
               kKeepRunning};
+    case Mishap::kValueUnchecked:
+      return {gap_kind::kLostEvents, count,
+              "values of markers left null, as weft could not ask whether they are readable",
+              "let the seccomp filter allow rt_sigprocmask or futex"};
     case Mishap::kRegisterTaken:
       return {gap_kind::kUnfollowedTasks, count,
               "processes traced only until they set the register %gs, which weft needs",

@@ -13,10 +13,14 @@ constexpr std::string_view kCutMark = "…";
 bool FitsLayout(std::span<const uint64_t> payload, const ValueLayout& layout) {
   size_t slots = layout.value_slots;
   if (payload.size() < 2 * slots) return false;
-  for (size_t i = 0; layout.has_strings && i < layout.words.size(); ++i) {
-    if (layout.words[i].type != FieldType::kString || payload[i] == 0) continue;
-    if (payload[i] - 1 > layout.words[i].longest + 1U) return false;
-    slots += SlotsForText(payload[i] - 1);
+  for (size_t i = 0; layout.has_pointees && i < layout.words.size(); ++i) {
+    if (!layout.words[i].is_pointee || payload[i] == 0) continue;
+    const uint64_t length = payload[i] - 1;
+    const uint64_t longest = layout.words[i].longest;
+    if (layout.words[i].type == FieldType::kString ? length > longest + 1 : length != longest) {
+      return false;
+    }
+    slots += SlotsForText(length);
   }
   return payload.size() == 2 * slots;
 }
@@ -45,7 +49,7 @@ void WriteString(uint64_t logged, size_t longest, const uint64_t* slots, ColumnP
 const uint64_t* TextOf(const uint64_t* payload, size_t field, const ValueLayout& layout) {
   size_t slots = layout.value_slots;
   for (size_t i = 0; i < field; ++i) {
-    if (layout.words[i].type == FieldType::kString && payload[i] != 0) {
+    if (layout.words[i].is_pointee && payload[i] != 0) {
       slots += SlotsForText(payload[i] - 1);
     }
   }
@@ -53,30 +57,43 @@ const uint64_t* TextOf(const uint64_t* payload, size_t field, const ValueLayout&
 }
 
 size_t MostBytesOf(std::span<const uint64_t* const> payloads, size_t field, FieldType type) {
-  if (type != FieldType::kString) return payloads.size() * ColumnPen::kLongestVarint;
+  if (type != FieldType::kString) return payloads.size() * (1 + ColumnPen::kLongestVarint);
   constexpr size_t kAroundString = 32;  // its flag, its length, and the rest of its last slot
   size_t bytes = 0;
   for (const uint64_t* payload : payloads) bytes += payload[field] + kAroundString;
   return bytes;
 }
 
+template <typename Write>
+void ForEachNumber(std::span<const uint64_t* const> payloads, size_t field,
+                   const ValueLayout& layout, ColumnPen& pen, Write write) {
+  if (!layout.words[field].is_pointee) {
+    for (const uint64_t* payload : payloads) write(payload[field]);
+    return;
+  }
+  for (const uint64_t* payload : payloads) {
+    pen.Varint(payload[field] == 0 ? 0 : 1);
+    if (payload[field] != 0) write(*TextOf(payload, field, layout));
+  }
+}
+
 ColumnPen WriteField(std::span<const uint64_t* const> payloads, size_t field,
                      const ValueLayout& layout, ColumnPen pen) {
-  const auto [type, unused_bits, longest] = layout.words[field];
-  if (type == FieldType::kString) {
+  const ValueLayout::Word word = layout.words[field];
+  if (word.type == FieldType::kString) {
     for (const uint64_t* payload : payloads) {
-      WriteString(payload[field], longest, TextOf(payload, field, layout), pen);
+      WriteString(payload[field], word.longest, TextOf(payload, field, layout), pen);
     }
-  } else if (type == FieldType::kFloat && unused_bits == 0) {
-    for (const uint64_t* payload : payloads) pen.Fixed(payload[field]);
-  } else if (type == FieldType::kFloat) {
-    for (const uint64_t* payload : payloads) {
-      pen.Fixed<double>(std::bit_cast<float>(static_cast<uint32_t>(payload[field])));
-    }
+  } else if (word.type == FieldType::kFloat) {
+    ForEachNumber(payloads, field, layout, pen, [&](uint64_t bits) {
+      if (word.unused_bits == 0) return pen.Fixed(bits);
+      pen.Fixed<double>(std::bit_cast<float>(static_cast<uint32_t>(bits)));
+    });
   } else {
-    const uint64_t mask = UINT64_MAX >> unused_bits;
-    const uint64_t sign = type == FieldType::kSigned ? mask - (mask >> 1) : 0;
-    for (const uint64_t* payload : payloads) pen.Delta(((payload[field] & mask) ^ sign) - sign);
+    const uint64_t mask = UINT64_MAX >> word.unused_bits;
+    const uint64_t sign = word.type == FieldType::kSigned ? mask - (mask >> 1) : 0;
+    ForEachNumber(payloads, field, layout, pen,
+                  [&](uint64_t bits) { pen.Delta(((bits & mask) ^ sign) - sign); });
   }
   return pen;
 }
@@ -97,7 +114,7 @@ ColumnPen WriteField(std::span<const uint64_t* const> payloads, size_t field,
   if (!bin.is_in_use) {
     bin.is_in_use = true;
     bin.place = encoder.PlaceOf(site, bin.layout->words.size());
-    if (!bin.layout->has_strings) bin.plain_size = record.payload().size();
+    if (!bin.layout->has_pointees) bin.plain_size = record.payload().size();
     in_use_.push_back(site);
   }
   return &bin;

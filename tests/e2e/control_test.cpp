@@ -48,6 +48,7 @@ TEST_P(MarkerChoice, BadPatternFailsBeforeTheProgramRuns) {
   ExpectOneMessage(TryRecord({"--markers=/(/"}), 125, "regular expression", "glob");
   ExpectOneMessage(TryRecord({"--markers=shop:ordr"}), 125, "did you mean shop:order", "--pending");
   ExpectOneMessage(TryRecord({"--markers=order"}), 125, "provider", "shop:order");
+  ExpectOneMessage(TryRecord({"--markers=shop:order,shop:x"}), 125, "no marker", "repeat");
   ExpectOneMessage(TryRecord({"--markers=shop"}), 125, "provider", "shop:*");
   ExpectOneMessage(TryRecord({"--markers=shop:*@libc"}), 125, "one in controlled", "shop:*");
   ExpectOneMessage(TryRecord({"--markers", "--depth", "2"}), 125, "--depth", "add --calls");
@@ -186,6 +187,15 @@ TEST_P(LiveTracing, ListAndStatusShowWhatIsOn) {
   EXPECT_EQ(status["recorder_pid"], recorder->pid());
   EXPECT_EQ(status["output"], scratch / "weft.data");
   EXPECT_THAT(TryCtl({"status"}).out, HasSubstr("12 calls, 6 markers"));
+}
+
+TEST_P(LiveTracing, ARecorderThatIsStillStartingIsWaitedFor) {
+  const Outcome outcome = Run({"sh", "-c",
+                               fmt::format("(sleep 0.1; exec {0} record -q --paused --markers -- "
+                                           "sleep 1) & {0} ctl $! start && wait",
+                                           weft)});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_EQ(Story(), "stop | start");
 }
 
 TEST_P(LiveTracing, ProgramCanControlItsOwnRecording) {

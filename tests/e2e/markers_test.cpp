@@ -103,6 +103,7 @@ TEST_P(MarkedBuilds, OfOtherProbesGiveRightValuesOrARefusal) {
       {"sdt:reals", " arg0=1.5 arg1=-0.25"},
       {"sdt:memory", " arg0=21 arg1=22"},
       {"sdt:variables", " arg0=13 arg1=-300"},
+      {"sdt:wild", " arg0=null arg1=20"},
       {"sdt:nothing", ""}};
   for (const Argv& flags : {Argv{"-O0"}, Argv{"-O2"}, Argv{"-O2", "-s"}}) {
     SCOPED_TRACE(ShellWords(flags));

@@ -246,18 +246,40 @@ TEST_F(ReadingMarkers, SpansWithIdsMayOverlap) {
   EXPECT_EQ(Durations(), (std::vector{99, -1, 297, 398}));
 }
 
+TEST_F(ReadingMarkers, AnEndWithNoIdDoesNotUpsetThoseThatHaveOne) {
+  const KindId open = recording.Marker("net:request", MarkerRole::kBegin, {{"id"}});
+  const KindId close = recording.Marker("net:request", MarkerRole::kEnd, {{"id"}});
+  const KindId open_bare = recording.Marker("net:request", MarkerRole::kBegin);
+  const KindId fail = recording.Marker("net:request", MarkerRole::kEnd, {{"error"}});
+  for (const uint64_t id : {0, 1, 2}) recording.Hit(id, main_thread, open, {id});
+  recording.Hit(100, main_thread, close, {uint64_t{0}});
+  recording.Hit(150, helper, fail, {uint64_t{1}});
+  recording.Hit(200, main_thread, fail, {uint64_t{1}});
+  recording.Hit(250, main_thread, open_bare);
+  recording.Hit(300, helper, close, {uint64_t{1}});
+  recording.Hit(400, main_thread, close, {uint64_t{7}});
+  Save();
+  EXPECT_EQ(Durations(), (std::vector{100, -1, 198, 299, 150}));
+}
+
 TEST_F(ReadingMarkers, NoSpanReachesAcrossATimeWhenItWasOff) {
   uint64_t at = 0;
-  for (const auto& [change, pattern] : std::vector<std::pair<std::string, std::string>>{
-           {"stop", ""}, {"disable", "shop:*"}, {"disable", "net:*"}, {"enable", "shop:*"}}) {
+  for (const auto& [change, pattern] :
+       std::vector<std::pair<std::string, std::string>>{{"stop", ""},
+                                                        {"disable", "shop:*"},
+                                                        {"disable", "net:*"},
+                                                        {"enable", "shop:*"},
+                                                        {"disable", "*@libother"},
+                                                        {"disable", "*@demo"}}) {
     recording.Hit(at + 1, main_thread, begin);
     recording.Control(at + 2, change, pattern);
     recording.Hit(at + 3, main_thread, end);
     at += 10;
   }
   Save();
-  EXPECT_EQ(Durations(), (std::vector{-1, -1, 2, 2}));
-  EXPECT_EQ(Span()["unended"], 2);
+  EXPECT_EQ(Durations(), (std::vector{-1, -1, 2, 2, 2, -1}));
+  EXPECT_EQ(Span()["unended"], 3);
+  EXPECT_EQ(Events({"--marker", "shop:*@demo"}), Events());
 }
 
 TEST_F(ReadingMarkers, WhatNeedsCallsOrSamplesSaysSo) {

@@ -9,7 +9,7 @@ TaskId MarkerRecording::AddThreadBeside(TaskId fellow, int tid, const std::strin
 
 KindId MarkerRecording::Marker(std::string name, MarkerRole role, std::vector<Field> fields) {
   return writer().definitions().AddKind(
-      MarkerKind(std::move(name), role, std::move(fields), "", "demo.c:1"));
+      MarkerKind(std::move(name), role, std::move(fields), "", "demo.c:1", "/bin/demo"));
 }
 
 void MarkerRecording::Hit(uint64_t time_ns, TaskId task, KindId kind,

@@ -284,7 +284,7 @@ TEST(MarkerNotes, WhoseFormatDoesNotFitTheValuesAreRefused) {
   EXPECT_EQ(refusal("i=%d", "i=%s"), "its value i is not of the type that its format gives");
   EXPECT_EQ(refusal("f=%f", "f=%d"), "its value f is not of the type that its format gives");
   EXPECT_EQ(refusal("u=%lu", "u=%lf"), "its value u is not of the type that its format gives");
-  EXPECT_EQ(refusal("p=%p", "p=%%"), "its format takes 4 values, and it has 5");
+  EXPECT_EQ(refusal("p=%p", "p=%%"), "its format and its values differ in number: 4 against 5");
 }
 
 TEST(MarkerNotes, DamagedAtRandomGiveOnlySitesAtNops) {

@@ -65,7 +65,7 @@ bool ResumeInterruptedWait(ThreadRegisters& registers) {
       SYS_semtimedop, SYS_io_getevents, SYS_io_uring_enter, SYS_accept,          SYS_accept4,
       SYS_connect,    SYS_read,         SYS_readv,          SYS_recvfrom,        SYS_recvmsg,
       SYS_recvmmsg,   SYS_write,        SYS_writev,         SYS_sendto,          SYS_sendmsg,
-      SYS_sendmmsg,   SYS_sendfile,     SYS_splice};
+      SYS_sendmmsg,   SYS_sendfile,     SYS_splice,         SYS_preadv2,         SYS_pwritev2};
   if (ResultOf(registers) != -EINTR ||
       std::ranges::count(kWaits, SystemCallOf(registers).number) == 0) {
     return false;

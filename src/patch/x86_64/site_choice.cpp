@@ -50,7 +50,7 @@ std::vector<ValueRequest> SiteChoice::AddValues(const std::vector<ValueRequest>&
     sites_.push_back({.node = node,
                       .when = When::kBefore,
                       .values = &site,
-                      .id = ValueSiteId(site.number, site.operands.size(), site.strings.size())});
+                      .id = ValueSiteId(site.number, site.operands.size(), site.pointees.size())});
   }
   return refused;
 }

@@ -45,6 +45,7 @@ bool CanFetch(const Operand& operand) {
     case Operand::Kind::kRegister:
       return (IsGeneral(operand.base) || VectorNumber(operand.base)) &&
              operand.skipped_bytes + operand.size <= kSlot;
+    case Operand::Kind::kAddress:
     case Operand::Kind::kMemory: return CanAddress(operand);
   }
   return false;
@@ -62,7 +63,7 @@ class ValuePusher {
       PushRegister(operand);
     } else if (operand.kind == Operand::Kind::kMemory) {
       PushMemory(operand);
-    } else if (operand.in_module) {
+    } else if (operand.kind == Operand::Kind::kAddress || operand.in_module) {
       PushThroughScratch(/*wide=*/true, {0x8d}, operand);  // lea
     } else {
       PushConstant(operand.number);
@@ -174,7 +175,7 @@ class ValuePusher {
 
 std::string_view CheckValues(const ValueSite& site) {
   uint64_t slots = SlotsForValues(site.operands.size());
-  for (const StringValue& string : site.strings) slots += SlotsForText(string.most_bytes);
+  for (const Pointee& pointee : site.pointees) slots += SlotsForText(pointee.most_bytes);
   if (site.operands.size() > kMostSiteValues || slots > kMostPayloadSlots) {
     return reason::kTooManyValues;
   }
@@ -184,8 +185,8 @@ std::string_view CheckValues(const ValueSite& site) {
 
 int32_t PushValues(const ValueSite& site, int32_t depth, StubFrames& frames, StubImage& image) {
   ValuePusher pusher(depth, frames, image);
-  for (size_t i = site.strings.size(); i > 0; --i) {
-    pusher.PushConstant(std::bit_cast<int32_t>(site.strings[i - 1]));
+  for (size_t i = site.pointees.size(); i > 0; --i) {
+    pusher.PushConstant(std::bit_cast<int32_t>(site.pointees[i - 1]));
   }
   if (site.operands.size() % 2 != 0) pusher.PushSpare();
   for (size_t i = site.operands.size(); i > 0; --i) pusher.Push(site.operands[i - 1]);

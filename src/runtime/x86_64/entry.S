@@ -10,7 +10,7 @@
 #define RED_ZONE 128
 #define STAMP_BIT 1
 #define PAIR_COUNT 0x1f
-#define STRING_COUNT 0x3e0
+#define POINTEE_COUNT 0x3e0
 
 .macro save register
   push \register
@@ -158,7 +158,7 @@ function weft_values
   save %rdi
   check_ring 4f
   mov 56(%rsp), %esi
-  test $STRING_COUNT, %esi
+  test $POINTEE_COUNT, %esi
   jnz 4f
   and $PAIR_COUNT, %esi
   shl $4, %esi

@@ -202,6 +202,25 @@ TEST_P(ValueSites, StringsOfEachLengthAreCopiedAndNothingAfterThemIsRead) {
               ElementsAre(fmt::format("plain '{0}…' 7 '{0}…'", start)));
 }
 
+TEST_P(ValueSites, WhatAWildPointerLeadsToIsNull) {
+  const auto wild = [](FieldType type, int64_t displacement, uint8_t size) {
+    return MarkerValue{
+        .type = type, .operand = InMemory(kRdiColumn, displacement, size), .may_be_wild = true};
+  };
+  Want("plain", {wild(FieldType::kSigned, 0, 2), Text(InRegister(kRdiColumn)),
+                 wild(FieldType::kFloat, 2, 4), wild(FieldType::kPointer, 0, 8)});
+  ASSERT_THAT(Apply(), IsEmpty());
+  const PageEnd page;
+  using std::string_view_literals::operator""sv;
+  EXPECT_THAT(Pass(page.Hold("a\xff\0\0\xc0\x3f\0\0"sv)),
+              ElementsAre("plain -159 'a\xff' 1.5 0x3fc00000ff61"));
+  EXPECT_THAT(Pass(page.Hold("a\0\0\0\xc0\x3f"sv)), ElementsAre("plain 97 'a' 1.5 null"));
+  EXPECT_THAT(Pass(page.Hold("ab")), ElementsAre("plain 25185 null null null"));
+  for (const uint64_t address : {0UL, 16UL, 0xdead0000UL, 1UL << 63, ~0UL}) {
+    EXPECT_THAT(Pass(reinterpret_cast<char*>(address)), ElementsAre("plain null null null null"));
+  }
+}
+
 TEST_P(ValueSites, APrecisionEndsAStringThatHasNoEnd) {
   MarkerValue brief = Text(InRegister(kRdiColumn));
   brief.has_precision = true;
