@@ -25,6 +25,10 @@ void ReadEntries(Elf* elf, Elf_Scn* table, size_t names, RuntimeImage& image) {
     if (name == "weft_event") image.event_entry = symbol.st_value;
     if (name == "weft_hook") image.hook_entry = symbol.st_value;
     if (name == "weft_values") image.value_entry = symbol.st_value;
+    if (name == "weft_event_logs") image.event_logging.start = symbol.st_value;
+    if (name == "weft_event_logged") image.event_logging.end = symbol.st_value;
+    if (name == "weft_values_logs") image.value_logging.start = symbol.st_value;
+    if (name == "weft_values_logged") image.value_logging.end = symbol.st_value;
     if (name == "weft_rehearse") image.rehearse = symbol.st_value;
   }
 }
@@ -48,6 +52,13 @@ RuntimeImage ReadImage() {
 }
 
 }  // namespace
+
+uint64_t RuntimeImage::PastEvent(uint64_t offset) const {
+  for (const auto [start, end] : {event_logging, value_logging}) {
+    if (offset >= start && offset < end) return end;
+  }
+  return offset;
+}
 
 Result<const RuntimeImage*> RuntimeImage::Get() {
   static const RuntimeImage kImage = ReadImage();

@@ -12,7 +12,18 @@ struct RuntimeImage {
   // Fails on a CPU that has no runtime.
   static Result<const RuntimeImage*> Get();
 
+  // Where a thread that is writing an event through its ring register can go on without it.
+  // Any other offset is given back.
+  uint64_t PastEvent(uint64_t offset) const;
+
+  struct Stretch {
+    uint64_t start = 0;
+    uint64_t end = 0;
+  };
+
   std::string_view bytes;
+  Stretch event_logging;
+  Stretch value_logging;
   uint64_t event_entry = 0;
   uint64_t hook_entry = 0;
   uint64_t value_entry = 0;

@@ -58,6 +58,7 @@ bool AwaitRoom(RingHeader& ring, uint64_t position) {
   if (Settings().lossy != 0 || Area().stalled_heartbeat == Area().heartbeat) return false;
   const uint64_t start = Now();
   Patience patience;
+  if (OwnRing() != &ring) return false;  // it is of an earlier recording, and nobody drains it
   for (ring.wants_room = 1; !HasRoom(ring, position, true) && patience.Lasts();
        ring.wants_room = 1) {
     RingDoorbell();
@@ -97,7 +98,8 @@ bool FindRoom(Reservation& slots) {
     return false;
   }
   RingHeader& ring = *slots.ring;
-  if (slots.position == 0) slots.Renew();
+  // A position beyond the head is from the ring of an earlier recording.
+  if (slots.position == 0 || slots.position >= ring.head) slots.Renew();
   while (slots.last() >= ring.limit.load(std::memory_order_relaxed)) {
     if (RecorderIsGone() || !Secure(slots)) return false;
     const uint64_t size = Settings().shape.ring_size;

@@ -71,7 +71,7 @@ bool RecorderIsGone() {
 }
 
 bool Patience::Lasts() {
-  if (RecorderIsGone()) return false;
+  if (IsOutlived() || RecorderIsGone()) return false;
   const uint32_t heartbeat = Area().heartbeat;
   const uint64_t now = Now();
   stood_still_ += std::min(now - looked_, kLongestStepMs * Settings().ticks_per_ms);
@@ -93,7 +93,7 @@ Answer Ask(Request request) {
   mailbox->thread = WhoAmI();
   mailbox->state = MailState::kPosted;
   RingDoorbell();
-  while (true) {
+  while (!patience.IsOutlived()) {
     const MailState state = mailbox->state;
     if (state == MailState::kAnswered) {
       const bool refused = mailbox->refused;
@@ -107,9 +107,10 @@ Answer Ask(Request request) {
     } else if (patience.Lasts() || !GiveUp(*mailbox, state)) {
       Nap(&mailbox->state, static_cast<uint32_t>(state));
     } else {
-      return Answer::kNone;
+      break;
     }
   }
+  return Answer::kNone;
 }
 
 }  // namespace weft::runtime

@@ -63,7 +63,11 @@ class Patience {
   // False once the recorder is gone, or has stood still for too long.
   bool Lasts();
 
+  // A signal handler has held the thread until another recording began.
+  bool IsOutlived() const { return area_ != Settings().area; }
+
  private:
+  uint64_t area_ = Settings().area;
   uint32_t heartbeat_ = Area().heartbeat;
   uint64_t looked_ = Now();
   uint64_t stood_still_ = 0;

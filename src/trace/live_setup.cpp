@@ -36,22 +36,33 @@ class LiveSetup {
   LiveSetup(RunningProcess& process, StoppedThreads& threads, const MemoryMap& map)
       : process_(process), threads_(threads), map_(map), room_(map) {}
 
-  Status TakeHost(const SeccompFilters* filters, LiveMap& live_map) {
-    // Before the host's stack is written to.
+  // Before the host's stack is written to.
+  void FindPlaces(LiveMap& live_map) {
     if (process_.runtime) places_.emplace(threads_, process_.memory, live_map, process_.Vdso());
+  }
+
+  // A signal handler can hold a thread within an event of the last recording. It must not finish
+  // that through its ring register, which is about to point elsewhere.
+  Status DropOldEvents() {
+    if (!places_ || !process_.runtime) return Ok();
+    const RuntimePlace runtime = *process_.runtime;
+    return places_->Move([&](uint64_t place, bool /*after_system_call*/) {
+      return runtime.base + runtime.image->PastEvent(place - runtime.base);
+    });
+  }
+
+  Status TakeHost(const SeccompFilters* filters) {
     WEFT_ASSIGN(caller_,
                 RemoteCaller::Create(*BestHost(threads_).tracee, process_.memory, filters));
     return Ok();
   }
 
-  // A signal handler can hold a thread in the runtime since the last recording, and that thread
-  // will yet write where that one's rings were.
+  // A thread that is deeper in the runtime will yet write to its old ring, by the new ring size.
   Result<InstalledRuntime> StartRecording(RuntimeChoices choices, const SeccompFilters* filters) {
     const bool is_in_use = process_.runtime && MayReach(process_.runtime->code());
     if (is_in_use) {
       const auto earlier = ReadSettings(process_.memory, *process_.runtime);
-      choices.shape.ring_size =
-          std::max(choices.shape.ring_size, earlier.value_or(RuntimeSettings{}).shape.ring_size);
+      if (earlier && earlier->area != 0) choices.shape.ring_size = earlier->shape.ring_size;
     }
     WEFT_TRY(CheckCycleCounter());
     const bool had_runtime = process_.runtime.has_value();
@@ -151,13 +162,15 @@ Result<std::optional<InstalledRuntime>> SetUpRunning(RunningProcess& process,
   const auto set_up = [&](StoppedThreads& threads) {
     WEFT_TRY(CheckSameProgram(process));
     LiveSetup setup(process, threads, map);
+    setup.FindPlaces(live_map);
     if (choices != nullptr) {
       WEFT_TRY(CheckRingRegisters(threads, map));
+      WEFT_TRY(setup.DropOldEvents());
       WEFT_ASSIGN(filters, unknown.Copy(threads));
     } else if (process.runtime) {
       filters = ReadSeccompFilters(process.memory, *process.runtime);
     }
-    WEFT_TRY(setup.TakeHost(filters.get(), live_map));
+    WEFT_TRY(setup.TakeHost(filters.get()));
     if (choices != nullptr) {
       WEFT_ASSIGN(installed, setup.StartRecording(*choices, filters.get()));
     }

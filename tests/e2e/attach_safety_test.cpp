@@ -69,6 +69,24 @@ TEST_P(ParkedThreads, HandlersReturnIntoStubsOfAnEarlierRecording) {
   ExpectSound(target);
 }
 
+// With small rings that are full, most threads are deep in the runtime when their signal comes.
+TEST_P(ParkedThreads, HandlersReturnIntoWaitsForAnEarlierRecorder) {
+  Obeying target({Workload("parked")}, launch);
+  target.Do("spin");
+  for (const Argv& losing : {Argv{}, Argv{"--lossy"}}) {
+    auto recorder = Attach(target.pid(), Argv{"--calls", "--ring-size=16K"} + losing);
+    recorder->Signal(SIGSTOP);
+    usleep(50'000);
+    target.Do("park");
+    recorder->Signal(SIGCONT);
+    Detach(*recorder);
+    recorder = Attach(target.pid(), {"--calls=tiny_choice", "--ring-size=8M", "--min-time=1s"});
+    target.Do("unpark");
+    Detach(*recorder);
+  }
+  ExpectSound(target);
+}
+
 TEST_P(ParkedThreads, BusyThreadsCrossFromPatchToPatch) {
   Obeying target({Workload("parked")}, launch);
   target.Do("wait");

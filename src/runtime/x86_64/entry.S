@@ -63,6 +63,12 @@
   .cfi_startproc
 .endm
 
+.macro label name
+  .globl \name
+  .hidden \name
+\name:
+.endm
+
 .macro end name
   .cfi_endproc
   .size \name, . - \name
@@ -112,8 +118,10 @@
 
   .text
 
+// A thread between the labels _logs and _logged can be sent to the latter, and so drops its event.
 function weft_event
   save_scratch
+label weft_event_logs
   check_ring 2f
   mov $SLOT_SIZE, %ecx
   xadd %rcx, %gs:HEAD
@@ -126,6 +134,7 @@ function weft_event
   mov %eax, %gs:SLOTS+4(%rcx)
   mov %rdx, %gs:SLOTS+8(%rcx)
   .cfi_remember_state
+label weft_event_logged
 1:
   restore_scratch
   ret
@@ -156,6 +165,7 @@ function weft_values
   save_scratch
   save %rsi
   save %rdi
+label weft_values_logs
   check_ring 4f
   mov 56(%rsp), %esi
   test $POINTEE_COUNT, %esi
@@ -188,6 +198,7 @@ function weft_values
   mov %edi, %gs:SLOTS+4(%rcx)
   mov %rdx, %gs:SLOTS+8(%rcx)
   .cfi_remember_state
+label weft_values_logged
 3:
   restore %rdi
   restore %rsi
@@ -239,9 +250,7 @@ function weft_system_call
   mov %rcx, %r10
   xor %r9d, %r9d
   syscall
-  .globl weft_after_system_call
-  .hidden weft_after_system_call
-weft_after_system_call:
+label weft_after_system_call
   ret
 end weft_system_call
 
