@@ -8,6 +8,7 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
 #include "inject/access.h"
 
 namespace weft {
@@ -16,6 +17,11 @@ namespace {
 constexpr int kSystemCallStop = SIGTRAP | 0x80;
 constexpr int kExecStop = SIGTRAP | (PTRACE_EVENT_EXEC << 8);
 constexpr int kRestartAlways = -513;  // ERESTARTNOINTR
+
+// A stop mostly comes sooner than an idle CPU wakes, unless the thread needs this very CPU. To
+// yield it would cost a whole time slice on a busy machine.
+constexpr uint64_t kLongestSpin = 60 * kMicrosecond;
+constexpr int kMostVainSpins = 3;
 
 // A signal handler can come between the hook and the exec, and need not return.
 constexpr int kMostStopsBeforeExec = 1000;
@@ -57,12 +63,16 @@ std::optional<int> Tracee::AwaitStop() {
   // Nothing is taken: an exit is for the process's parent, which may be weft's main thread, and a
   // signal that is left there is delivered even if weft dies.
   constexpr int kOptions = WEXITED | WSTOPPED | WNOWAIT | __WALL | __WNOTHREAD;
+  const uint64_t spin_until_ns = vain_spins_ < kMostVainSpins ? NowNs() + kLongestSpin : 0;
   while (true) {
     siginfo_t info{};
-    if (waitid(may_exec_ ? P_ALL : P_PID, tid_, &info, kOptions) != 0) {
+    const int options = kOptions | (NowNs() < spin_until_ns ? WNOHANG : 0);
+    if (waitid(may_exec_ ? P_ALL : P_PID, tid_, &info, options) != 0) {
       if (errno == EINTR && !cancelled_) continue;
       return std::nullopt;
     }
+    if (info.si_pid == 0) continue;
+    vain_spins_ = (options & WNOHANG) != 0 ? 0 : vain_spins_ + 1;
     if (info.si_code != CLD_TRAPPED) return std::nullopt;
     tid_ = info.si_pid;
     // The kernel refuses requests until a change of tid has been taken note of.

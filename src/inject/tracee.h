@@ -63,6 +63,7 @@ class Tracee {
   int tid_;
   const std::atomic<bool>& cancelled_;
   int pending_signal_ = 0;
+  int vain_spins_ = 0;  // in a row
   bool may_exec_ = false;
   bool saw_exec_ = false;
 };
