@@ -25,6 +25,8 @@ class RemoteCaller {
 
   int tid() const { return tracee_.tid(); }
 
+  uint64_t detour() const { return detour_; }
+
   // On its stack, for a call to write to.
   uint64_t spare_word() const { return spare_word_; }
 

@@ -202,6 +202,10 @@ void SampleFeed::Handle(KernelRecord& record, RawSample& sample) {
   if (context.in_exec && !sample.kernel_frames.empty()) {
     sample.user_state = RawSample::UserState::kNone;
   }
+  if (sample.user_state == RawSample::UserState::kNative) {
+    const CodeMap::Range* range = context.code->Find(sample.registers.pc);
+    if (range != nullptr && HiddenCode::IsDetour(range->value)) return;
+  }
   PlacedSample placed{.time_ns = record.time_ns,
                       .cpu = record.cpu,
                       .event = static_cast<uint32_t>(slot),

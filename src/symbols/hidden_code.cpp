@@ -21,6 +21,12 @@ void HiddenCode::Add(int pid, uint64_t start, std::string_view image) {
   placed_.push_back({NowNs(), pid, {start, start + image.size(), code}});
 }
 
+void HiddenCode::AddDetour(int pid, uint64_t start, uint64_t size) {
+  if (!wanted_) return;
+  const std::lock_guard lock(mutex_);
+  placed_.push_back({NowNs(), pid, {start, start + size, {.is_hidden = true}}});
+}
+
 std::optional<HiddenCode::Placed> HiddenCode::Take(uint64_t time_ns) {
   const std::lock_guard lock(mutex_);
   if (placed_.empty() || placed_.front().time_ns > time_ns) return std::nullopt;

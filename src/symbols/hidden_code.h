@@ -31,6 +31,11 @@ class HiddenCode {
   // Before the image runs.
   void Add(int pid, uint64_t start, std::string_view image);
 
+  // Code through which weft has a stopped thread make system calls. A sample there is not the
+  // program's.
+  void AddDetour(int pid, uint64_t start, uint64_t size);
+  static bool IsDetour(const Code& code) { return code.is_hidden && !code.table; }
+
   // The oldest, if it was added by then.
   std::optional<Placed> Take(uint64_t time_ns);
 

@@ -119,7 +119,8 @@ Status LivePatcher::Enter(std::vector<Change>& changes) {
   }
   if (program_ && wishes.empty()) return Ok();
   WEFT_ASSIGN(std::optional<InstalledRuntime> runtime,
-              SetUpRunning(process_, program_ ? nullptr : &services_.choices, wishes, stops_));
+              SetUpRunning(process_, program_ ? nullptr : &services_.choices, wishes,
+                           services_.patching.hidden, stops_));
   for (const StubWish& wish : wishes) {
     Change& change = *std::ranges::find(changes, wish.module, &Change::module);
     change.status = wish.table_index.status();

@@ -51,9 +51,10 @@ class LiveSetup {
     });
   }
 
-  Status TakeHost(const SeccompFilters* filters) {
+  Status TakeHost(const SeccompFilters* filters, HiddenCode& hidden) {
     WEFT_ASSIGN(caller_,
                 RemoteCaller::Create(*BestHost(threads_).tracee, process_.memory, filters));
+    hidden.AddDetour(process_.pid, caller_->detour(), DetourCode().size());
     return Ok();
   }
 
@@ -150,6 +151,7 @@ class LiveSetup {
 Result<std::optional<InstalledRuntime>> SetUpRunning(RunningProcess& process,
                                                      const RuntimeChoices* choices,
                                                      std::vector<StubWish>& wishes,
+                                                     HiddenCode& hidden,
                                                      std::vector<StopTime>& stops) {
   UnknownFilters unknown;
   std::unique_ptr<SeccompFilters> filters;
@@ -170,7 +172,7 @@ Result<std::optional<InstalledRuntime>> SetUpRunning(RunningProcess& process,
     } else if (process.runtime) {
       filters = ReadSeccompFilters(process.memory, *process.runtime);
     }
-    WEFT_TRY(setup.TakeHost(filters.get()));
+    WEFT_TRY(setup.TakeHost(filters.get(), hidden));
     if (choices != nullptr) {
       WEFT_ASSIGN(installed, setup.StartRecording(*choices, filters.get()));
     }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "inject/process_stop.h"
+#include "symbols/hidden_code.h"
 #include "trace/running_process.h"
 
 namespace weft {
@@ -20,6 +21,7 @@ struct StubWish {
 Result<std::optional<InstalledRuntime>> SetUpRunning(RunningProcess& process,
                                                      const RuntimeChoices* choices,
                                                      std::vector<StubWish>& wishes,
+                                                     HiddenCode& hidden,
                                                      std::vector<StopTime>& stops);
 
 // Both are Unavailable: the process has exec'd since it was opened.

@@ -18,6 +18,7 @@ Result<PreparedProgram> SetUpProgram(Tracee& tracee, const PatchServices& servic
   WEFT_ASSIGN(const std::vector<PlacedModule> residents,
               FindResidents(pid, MemoryMap::Of(pid), services.plans));
   WEFT_ASSIGN(const auto caller, RemoteCaller::Create(tracee, memory, filters));
+  services.hidden.AddDetour(pid, caller->detour(), DetourCode().size());
   WEFT_ASSIGN(const RuntimePlace place, MapRuntime(*caller, memory));
   PreparedProgram program;
   WEFT_ASSIGN(program.runtime, StartRuntime(*caller, memory, place, choices, filters));

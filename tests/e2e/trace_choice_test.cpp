@@ -179,6 +179,15 @@ TEST_F(TracedAndSampled, StacksShowNoStub) {
   }
 }
 
+// A timer that is due at a stop fires on the first instruction after it.
+TEST_F(TracedAndSampled, NoSampleShowsTheSystemCallsThatWeftHasAThreadMake) {
+  Record({"--sample", "-e", "cpu-clock:u", "-F", "20000", "--calls", "sh", "-c",
+          "for i in $(seq 20); do /bin/true; done"});
+  const Stacks stacks = Folded();
+  EXPECT_GT(stacks.With(";"), 20);
+  EXPECT_EQ(stacks.With("[truncated];[unknown]"), 0) << stacks;
+}
+
 TEST_F(TracedAndSampled, SamplesFallWithinTheCallsThatTheyShow) {
   Record({"--sample", "--calls=big_leaf", Workload("shares"), "0.3"});
   bool in_call = false;
