@@ -66,9 +66,9 @@ TEST_P(AttachedServers, RedisFailsNoRequestAndDoesNotGrow) {
   const auto ask = [&](const Argv& words) {
     return Run(Argv{"redis-cli", "-s", "socket"} + words).out;
   };
-  // It ends at the first error.
-  Child load = Start({"redis-benchmark", "-s", "socket", "-c", "8", "-n", "2000", "-l", "--csv",
-                      "-t", "set,get,incr"});
+  // It ends at the first error. Its figures would fill the pipe, and so stall it.
+  Child load = Start(
+      {"sh", "-c", "exec redis-benchmark -s socket -c 8 -n 2000 -l -t set,get,incr >/dev/null"});
   ASSERT_TRUE(Eventually([&] { return ask({"dbsize"}) == "2\n"; }));
 
   CycleWithoutGrowth(server.pid(), {server.pid()}, {"--calls"});

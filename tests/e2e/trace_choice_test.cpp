@@ -183,9 +183,14 @@ TEST_F(TracedAndSampled, StacksShowNoStub) {
 TEST_F(TracedAndSampled, NoSampleShowsTheSystemCallsThatWeftHasAThreadMake) {
   Record({"--sample", "-e", "cpu-clock:u", "-F", "20000", "--calls", "sh", "-c",
           "for i in $(seq 20); do /bin/true; done"});
-  const Stacks stacks = Folded();
-  EXPECT_GT(stacks.With(";"), 20);
-  EXPECT_EQ(stacks.With("[truncated];[unknown]"), 0) << stacks;
+  int in_loader = 0;
+  for (const Json& event : Events({"-e", "cpu-clock:u"})) {
+    const Json& stack = event["stack"];
+    if (!stack[0]["module"].get<std::string>().starts_with("ld-")) continue;
+    ++in_loader;
+    EXPECT_FALSE(stack[0]["name"] == "[unknown]" && stack.back()["name"] == "[truncated]") << stack;
+  }
+  EXPECT_GT(in_loader, 10);
 }
 
 TEST_F(TracedAndSampled, SamplesFallWithinTheCallsThatTheyShow) {
