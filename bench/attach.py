@@ -59,7 +59,8 @@ class Cycles:
         return [self.weft, "record", *options, "--calls", "-p", str(pid)]
 
     def collect(self, names: list[str]) -> None:
-        lines = output([self.weft, "replay", "-i", self.data, "--json", "--min-time", "1h"]).splitlines()
+        without_calls = [self.weft, "replay", "-i", self.data, "--json", "--min-time", "1h"]
+        lines = output(without_calls).splitlines()
         pauses = [json.loads(line) for line in lines if '"pause"' in line]
         for name, pause in zip(names, pauses, strict=True):
             self.stops.setdefault(name, []).append(pause["fields"]["duration_ns"] / 1e6)

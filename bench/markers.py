@@ -114,7 +114,8 @@ def compare(name: str, ours: float, theirs: float, unit: str, digits: int = 1) -
 
 
 def measure_on(weft: Weft, lttng: Lttng, empty: str, rounds: int) -> None:
-    for name, arguments in [("", []), (", with a random value", ["scattered"])]:
+    variants: dict[str, Command] = {"": [], ", with a random value": ["scattered"]}
+    for name, arguments in variants.items():
         bare = float(output([empty, str(MARKERS_WHEN_OFF), *arguments]))
         runs = [(weft.record(arguments), lttng.record(arguments)) for _ in range(rounds)]
         ours, theirs = (

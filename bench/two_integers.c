@@ -42,7 +42,7 @@ static __attribute__((noinline)) void climb(long count) {
 
 int main(int argc, char** argv) {
   if (argc < 2) return 2;
-  const long count = atol(argv[1]);
+  const long count = strtol(argv[1], NULL, 10);
   const double start = now_ns();
   (argc > 2 ? scatter : climb)(count);
   printf("%f\n", (now_ns() - start) / (double)count);

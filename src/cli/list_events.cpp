@@ -8,7 +8,7 @@
 namespace weft {
 namespace {
 
-struct ListedEvent {
+struct EventRow {
   EventDescription event;
   std::string_view obstacle;  // empty if it can be sampled
 };
@@ -23,7 +23,7 @@ std::string_view Obstacle(CounterState state) {
   return "";
 }
 
-Result<std::vector<ListedEvent>> ListEvents(std::string_view pattern_text) {
+Result<std::vector<EventRow>> ListEvents(std::string_view pattern_text) {
   std::vector<EventDescription> events = DescribeEvents();
   std::vector<PatternCandidate> names;
   names.reserve(events.size());
@@ -38,17 +38,17 @@ Result<std::vector<ListedEvent>> ListEvents(std::string_view pattern_text) {
   };
   // Many of libpfm4's need a mask before they can be tried, so the PMU answers for them all.
   const CounterState pmu = probe("cycles");
-  std::vector<ListedEvent> listed;
+  std::vector<EventRow> listed;
   for (size_t i = 0; i < events.size(); ++i) {
     if (!selected[i]) continue;
     const CounterState state = events[i].origin == "libpfm4" ? pmu : probe(events[i].name);
     listed.push_back({std::move(events[i]), Obstacle(state)});
   }
-  std::ranges::stable_partition(listed, [](const ListedEvent& e) { return e.obstacle.empty(); });
+  std::ranges::stable_partition(listed, [](const EventRow& e) { return e.obstacle.empty(); });
   return listed;
 }
 
-void PrintEvents(Printer& out, const std::vector<ListedEvent>& events) {
+void PrintEvents(Printer& out, const std::vector<EventRow>& events) {
   for (const auto& [event, obstacle] : events) {
     std::string line =
         fmt::format("{:<26} {:<8}  {}{}", event.name, event.origin,
@@ -61,7 +61,7 @@ void PrintEvents(Printer& out, const std::vector<ListedEvent>& events) {
       "After any name, :u leaves out the kernel, and :k all but the kernel.\n");
 }
 
-void WriteEventsJson(Printer& out, const std::vector<ListedEvent>& events) {
+void WriteEventsJson(Printer& out, const std::vector<EventRow>& events) {
   JsonWriter json(out);
   json.BeginObject();
   json.Key("events").BeginArray();

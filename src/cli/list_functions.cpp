@@ -35,7 +35,7 @@ Result<std::vector<ListedModule>> OpenListedModules(const ListSubject& subject) 
       modules.push_back({binary->path, *std::move(planner)});
       continue;
     }
-    const Status failure = Failure("cannot trace {}: {}", binary->path, Message(planner.status()));
+    Status failure = Failure("cannot trace {}: {}", binary->path, Message(planner.status()));
     if (subject.pids.empty()) return failure;
     Tell(Message(failure));
   }

@@ -99,8 +99,8 @@ class ProcessStop {
       Allow(kPatienceHolding);
       if (!seen_.insert(*tid).second) continue;
       Result<std::unique_ptr<Tracee>> tracee = Tracee::SeizeRunning(*tid, cancelled_);
-      if (tracee.ok()) seized.push_back(*std::move(tracee));
       if (!absl::IsNotFound(tracee.status())) status = tracee.status();
+      if (tracee.ok()) seized.push_back(*std::move(tracee));
     }
     if (seized.empty()) return status;
     if (!alone && time_.from_ns == 0) time_.from_ns = NowNs();

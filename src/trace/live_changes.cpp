@@ -178,9 +178,9 @@ Result<bool> LiveChanges::Try(int pid, Action action, bool may_enter, bool& is_o
     return absl::UnavailableError("it shares its memory with its parent; attach to that");
   }
   if (!program) WEFT_TRY(process.Claim());
-  const std::string_view reason = action == Action::kAttach   ? "attach"
-                                  : action == Action::kDetach ? "detach"
-                                                              : "change";
+  std::string_view reason = "change";
+  if (action == Action::kAttach) reason = "attach";
+  if (action == Action::kDetach) reason = "detach";
   LivePatcher patcher(services_, process, program, reason);
   if (action == Action::kDetach) {
     WEFT_TRY(patcher.Remove());

@@ -51,8 +51,8 @@ TEST_P(UnusualTasks, ARestartableSequenceIsAborted) {
   Obeying target = Begin("rseq");
   const Argv options = {"--calls=unusual_step", "--duration=1ms", "-p",
                         std::to_string(target.pid())};
-  std::vector<int> statuses;
-  for (int i = 0; i < 4; ++i) statuses.push_back(Run(Tracer(options)).status);
+  std::vector<int> statuses(4);
+  for (int& status : statuses) status = Run(Tracer(options)).status;
   if (!EndsSound(target)) GTEST_SKIP() << "needs rseq";
   EXPECT_THAT(statuses, ::testing::Each(0));
 }

@@ -19,7 +19,8 @@ class MarkerHeader : public MarkerCompilerTest {
                   "#include <weft/mark.h>\nstruct pair { long a, b; };\n"
                   "void f(long n, char* s, long double wide, struct pair two) {" +
                       statements + "}");
-    const Argv flags = {"-isystem", WEFT_SOURCE_DIR "/include", "-Wall", "-c", "part.c"};
+    const std::string headers = WEFT_SOURCE_DIR "/include";
+    const Argv flags = {"-isystem", headers, "-Wall", "-c", "part.c"};
     return {Run(Argv{C()} + flags), Run(Argv{Cpp(), "-xc++"} + flags)};
   }
 };
@@ -126,9 +127,9 @@ using MarkerListing = MarkerTest;
 
 TEST_F(MarkerListing, ShowsMarkersForOtherCpus) {
   if (!HasProgram("clang") || !HasProgram("ld.lld")) GTEST_SKIP() << "needs clang and lld";
-  const Argv library = {"-O2",       "-fPIC",        "-shared",
-                        "-nostdlib", "-fuse-ld=lld", WEFT_SOURCE_DIR "/tests/fixtures/v1-markers.c",
-                        "-o",        "other.so"};
+  const std::string source = WEFT_SOURCE_DIR "/tests/fixtures/v1-markers.c";
+  const Argv library = {"-O2",          "-fPIC", "-shared", "-nostdlib",
+                        "-fuse-ld=lld", source,  "-o",      "other.so"};
   Build(Argv{"clang", "--target=aarch64-linux-gnu"} + library);
   const Json markers = ListMarkers({"-x", "other.so"});
   EXPECT_EQ(markers.size(), 4);

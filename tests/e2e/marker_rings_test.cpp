@@ -10,7 +10,8 @@ namespace {
 
 std::vector<Json> JsonLines(std::string_view text) {
   std::vector<Json> lines;
-  for (size_t end = 0; (end = text.find('\n')) != text.npos; text.remove_prefix(end + 1)) {
+  for (size_t end = 0; (end = text.find('\n')) != std::string_view::npos;
+       text.remove_prefix(end + 1)) {
     lines.push_back(Json::parse(text.substr(0, end)));
   }
   return lines;

@@ -21,12 +21,12 @@ class MarkedBuilds : public MarkerCompilerTest {
     EXPECT_EQ(Trace({"--markers", "--", "./types"}).out, "evaluated 3\n");
     const std::vector<::testing::Matcher<std::string>> expected = {
         "types:all",
-        R"(types:least c=-128 s=-32768 i=-2147483648 l="-9223372036854775808")"
-        R"( ll="-9223372036854775808")",
+        (R"(types:least c=-128 s=-32768 i=-2147483648 l="-9223372036854775808")"
+         R"( ll="-9223372036854775808")"),
         R"(types:most c=255 s=65535 i=4294967295 l="18446744073709551615" z=8 u64=9007199254740992)",
         "types:odd hex=4294967295 char=65 bool=1 enum=-1 low=5 high=-3 wide=7",
-        "types:twelve arg0=1 arg1=2 arg2=3 arg3=4 arg4=5 arg5=6 arg6=7 arg7=8 arg8=9 arg9=10"
-        " arg10=11 arg11=12",
+        ("types:twelve arg0=1 arg1=2 arg2=3 arg3=4 arg4=5 arg5=6 arg6=7 arg7=8 arg8=9 arg9=10"
+         " arg10=11 arg11=12"),
         R"(types:reals d=-2.5 f=0.25 tiny=5e-324 inf="Infinity" nan="NaN" n=1)",
         "types:ratio value=0.25",
         "types:debt value=-5",
@@ -293,10 +293,11 @@ TEST_F(MarkedRuns, WorkForPythonsProbes) {
   if (!HasProgram(python) || ListMarkers({"-x", python}).empty()) {
     GTEST_SKIP() << "needs a python3 with USDT probes";
   }
-  const Outcome outcome = Trace({"--markers=python:gc__*", "--", python, "-SIc",
-                                 "import gc; gc.disable(); gc.collect()\n"
-                                 "for _ in range(7): a = []; a.append(a)\n"
-                                 "print(gc.collect(1), flush=True); import os; os._exit(0)"});
+  const std::string script =
+      "import gc; gc.disable(); gc.collect()\n"
+      "for _ in range(7): a = []; a.append(a)\n"
+      "print(gc.collect(1), flush=True); import os; os._exit(0)";
+  const Outcome outcome = Trace({"--markers=python:gc__*", "--", python, "-SIc", script});
   EXPECT_EQ(outcome.out, "6\n");
   const std::vector<std::string> markers = Markers();
   ASSERT_GE(markers.size(), 2);

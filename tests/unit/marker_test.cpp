@@ -53,6 +53,7 @@ TEST(MarkerFormats, CountStarsAndBoundStrings) {
   const MarkerFormat format = *ParseMarkerFormat("%*.*f %.*s %.8s %.s %.256s %.99999999999s %.3d");
   EXPECT_EQ(format.arguments, 10);
   std::vector<std::tuple<int, bool, int, bool>> fields;
+  fields.reserve(format.fields.size());
   for (const FormatField& f : format.fields) {
     fields.emplace_back(f.argument, f.is_counted, f.longest, f.has_precision);
   }

@@ -195,6 +195,7 @@ TEST_F(ValueChunks, ThousandsThatOverlapAreReadInBoundedMemory) {
   ValueRecording recording;
   for (int tid = 0; tid < kThreads; ++tid) {
     std::vector<Logged> own;
+    own.reserve(kEach);
     for (uint64_t i = 0; i < kEach; ++i) {
       own.push_back({(i * kThreads) + tid, tid, tid, std::string(10'000, 'x')});
     }
@@ -217,6 +218,7 @@ TEST_F(ValueChunks, ThousandsThatOverlapAreReadInBoundedMemory) {
 TEST_F(ValueChunks, BlocksEndBeforeTheyOutgrowTheFormat) {
   ValueRecording recording;
   std::vector<Logged> events;
+  events.reserve(300);
   for (uint64_t i = 0; i < 300; ++i) events.push_back({i, 1, 1, std::string(30'000, 'x')});
   recording.Write(events);
   EXPECT_EQ(ReadAll(*Open(recording.Close())), events);

@@ -22,6 +22,7 @@ __attribute__((noinline)) void flood_step(long i) {
 
 static void on_tick(int number) {
   __atomic_fetch_add(&ticks, 1, __ATOMIC_RELAXED);
+  // NOLINTNEXTLINE(bugprone-signal-handler): a marker calls nothing.
   WEFT_MARK(flood, tick, "signal=%d name=%.*s", number, 4, "ALRM and more");
 }
 

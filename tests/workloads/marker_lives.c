@@ -55,6 +55,7 @@ static void threads(void) {
 static volatile sig_atomic_t handled;
 
 static void handle(int number) {
+  // NOLINTNEXTLINE(bugprone-signal-handler): a marker calls nothing.
   WEFT_MARK(life, handler, "i=%d text=%s", handled, number == SIGALRM ? "in the handler" : "?");
   handled++;
 }

@@ -260,8 +260,8 @@ TEST_P(ValueSites, AStringMayHaveALengthOfItsOwn) {
 }
 
 TEST_P(ValueSites, AnyValuesComeBackFromAnyPlaceInTheRing) {
-  std::vector<MarkerValue> values;
-  for (int64_t i = 0; i < 5; ++i) values.push_back(Signed(InMemory(kRdiColumn, 8 * i)));
+  std::vector<MarkerValue> values(5);
+  for (int64_t i = 0; i < 5; ++i) values[i] = Signed(InMemory(kRdiColumn, 8 * i));
   Want("plain", values);
   Want("at_entry", {Text(InRegister(kRdiColumn))});
   ASSERT_THAT(Apply(), IsEmpty());
