@@ -6,6 +6,7 @@
 #include <memory>
 #include <new>
 #include <string_view>
+#include <utility>
 
 namespace weft {
 
@@ -18,10 +19,13 @@ struct ColumnPen {
     *next++ = static_cast<char>(value);
   }
 
+  uint64_t StepTo(uint64_t value) {
+    const uint64_t delta = value - std::exchange(previous, value);
+    return (delta << 1) ^ (0 - (delta >> 63));
+  }
+
   void Delta(uint64_t value) {
-    const uint64_t delta = value - previous;
-    const uint64_t zigzag = (delta << 1) ^ (0 - (delta >> 63));
-    previous = value;
+    const uint64_t zigzag = StepTo(value);
     if (zigzag >= 0x4000) return Varint(zigzag);
     // With no branch between one byte and two, which values often straddle.
     const uint64_t is_long = (zigzag + 0x3f80) >> 14;

@@ -92,8 +92,16 @@ ColumnPen WriteField(std::span<const uint64_t* const> payloads, size_t field,
   } else {
     const uint64_t mask = UINT64_MAX >> word.unused_bits;
     const uint64_t sign = word.type == FieldType::kSigned ? mask - (mask >> 1) : 0;
-    ForEachNumber(payloads, field, layout, pen,
-                  [&](uint64_t bits) { pen.Delta(((bits & mask) ^ sign) - sign); });
+    const auto value_of = [&](uint64_t bits) { return ((bits & mask) ^ sign) - sign; };
+    // Most fields move by little, and a loop that stops at any other step is half as long.
+    for (; !word.is_pointee && !payloads.empty(); payloads = payloads.subspan(1)) {
+      ColumnPen ahead = pen;
+      const uint64_t step = ahead.StepTo(value_of(payloads.front()[field]));
+      if (step >= 0x80) break;
+      *ahead.next++ = static_cast<char>(step);
+      pen = ahead;
+    }
+    ForEachNumber(payloads, field, layout, pen, [&](uint64_t bits) { pen.Delta(value_of(bits)); });
   }
   return pen;
 }
