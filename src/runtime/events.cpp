@@ -113,47 +113,6 @@ bool FindRoom(Reservation& slots) {
   return true;
 }
 
-struct Text {
-  const char* start;  // null if it cannot be read
-  uint32_t length;
-};
-
-// Untraced, the program would never read it, so a wild pointer must do no harm.
-class PointeeFinder {
- public:
-  Text Find(Pointee pointee, const uint64_t* words) {
-    const uint64_t address = words[pointee.value];
-    const bool is_string = pointee.length != Pointee::kNumber;
-    uint32_t most_bytes = pointee.most_bytes;
-    if (is_string && pointee.length != Pointee::kNoLength) {
-      most_bytes = std::min(most_bytes, static_cast<uint32_t>(words[pointee.length]));
-    }
-    const char* start = At<const char>(address);
-    uint32_t length = 0;
-    while (length < most_bytes) {
-      if (!CanRead(address + length)) return {};
-      const uint32_t in_page = kSmallestPage - ((address + length) % kSmallestPage);
-      const uint32_t end = std::min(most_bytes, length + in_page);
-      while (length < end && (!is_string || start[length] != '\0')) ++length;
-      if (length < end) break;
-    }
-    return {start, length};
-  }
-
- private:
-  static constexpr uint32_t kSmallestPage = 4096;
-
-  bool CanRead(uint64_t address) {
-    if (address / kSmallestPage == readable_page_) return true;
-    const Readable readable = ProbePage(address);
-    if (readable == Readable::kUnknown) Note(Mishap::kValueUnchecked);
-    if (readable == Readable::kYes) readable_page_ = address / kSmallestPage;
-    return readable == Readable::kYes;
-  }
-
-  uint64_t readable_page_ = AddressOf(this) / kSmallestPage;
-};
-
 // Of up to 8 bytes.
 uint64_t WordOf(const char* bytes, uint32_t count) {
   uint64_t word = 0;
@@ -191,10 +150,9 @@ extern "C" void weft_slow_values(uint32_t id, uint64_t* words, uint64_t position
   const uint32_t pointee_count = (id & kValueShapeMask) >> kValuePairBits;
   Reservation slots{nullptr, position, pairs};
   std::array<Text, kMostSiteValues> texts;
-  PointeeFinder finder;
   for (uint32_t i = 0; i < pointee_count; ++i) {
     const auto pointee = std::bit_cast<Pointee>(static_cast<uint32_t>(words[(2 * pairs) + i]));
-    texts[i] = finder.Find(pointee, words);
+    texts[i] = FindPointee(pointee, words);
     words[pointee.value] = texts[i].start == nullptr ? 0 : texts[i].length + 1;
     slots.payload_slots += SlotsForText(texts[i].length);
   }

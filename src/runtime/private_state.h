@@ -13,7 +13,7 @@
 namespace weft {
 
 // runtime.ld repeats these.
-inline constexpr uint64_t kRuntimeCodeSize = 0x4000;
+inline constexpr uint64_t kRuntimeCodeSize = 0x8000;
 inline constexpr uint64_t kWipedPageSize = 0x1000;
 inline constexpr uint64_t kPrivateStateOffset = kRuntimeCodeSize + kWipedPageSize;
 
@@ -61,6 +61,7 @@ struct PrivateState {
   std::array<ModuleEntry, kMostModules> modules;
   uint64_t late_rings_used;                     // a bit for each 64th of the next
   std::array<uint64_t, kMostRings> late_rings;  // where those not mapped at the start are
+  std::array<uint64_t, 1024> readable_pages;    // those that held strings lately
   SeccompFilters filters;
 };
 

@@ -6,6 +6,7 @@
 
 #include "runtime/private_state.h"
 #include "runtime/shared_area.h"
+#include "runtime/site_abi.h"
 
 #if defined(__x86_64__)
 #include "runtime/x86_64/cpu.h"
@@ -47,6 +48,14 @@ inline bool MayBeReadable(uint64_t address) { return ProbePage(address) != Reada
 
 void Wake(const void* futex);
 void Nap(const void* futex, uint32_t value);
+
+// pointees.cpp
+
+struct Text {
+  const char* start;  // null if it cannot be read
+  uint32_t length;
+};
+Text FindPointee(Pointee pointee, const uint64_t* words);
 
 // recorder_link.cpp
 

@@ -25,6 +25,7 @@ class OwnRuntime {
   uint64_t value_entry() const { return place_.base + place_.image->value_entry; }
   RuntimeSettings& settings() const;
   RingHeader& ring() const;
+  void Beat() const { ++static_cast<AreaHeader*>(area_.data())->heartbeat; }
 
   // Each event since the last call, as it is read from a block: "name 1 -2 0x3 'text' null". Where
   // events were dropped, "lost".

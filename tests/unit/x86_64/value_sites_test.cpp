@@ -221,6 +221,16 @@ TEST_P(ValueSites, WhatAWildPointerLeadsToIsNull) {
   }
 }
 
+TEST_P(ValueSites, AStringThatWasReadableBeforeTheLastHeartbeatIsCheckedAgain) {
+  Want("plain", {Text(InRegister(kRdiColumn))});
+  ASSERT_THAT(Apply(), IsEmpty());
+  const Mapping page = Mapping::Shared(-1, 4096);
+  EXPECT_THAT(Pass(page.data()), ElementsAre("plain ''"));
+  mprotect(page.data(), 4096, PROT_NONE);
+  runtime.Beat();
+  EXPECT_THAT(Pass(page.data()), ElementsAre("plain null"));
+}
+
 TEST_P(ValueSites, APrecisionEndsAStringThatHasNoEnd) {
   MarkerValue brief = Text(InRegister(kRdiColumn));
   brief.has_precision = true;
