@@ -7,6 +7,11 @@ namespace weft {
 
 inline Status ProcessHasEnded() { return absl::NotFoundError("it has ended; nothing can be done"); }
 
+// It has exec'd since weft opened it, so a later try may do better.
+inline Status KeepsChanging() {
+  return absl::UnavailableError("it keeps replacing its program; attach once it has settled");
+}
+
 // Fails if a debugger holds it.
 Status CheckNotDebugged(int tid);
 

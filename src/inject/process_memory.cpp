@@ -17,6 +17,12 @@ Result<ProcessMemory> ProcessMemory::Open(int tid) {
   return Failure("weft cannot open its memory: {}; check `ulimit -n`", ErrnoText(error));
 }
 
+// Memory that is still there gives a byte or an error.
+bool ProcessMemory::IsGone() const {
+  char byte = 0;
+  return pread(fd_.get(), &byte, 1, 0) == 0;
+}
+
 bool ProcessMemory::TryLock() const {
   return flock(fd_.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }

@@ -18,6 +18,9 @@ class ProcessMemory {
   // Of the program that it runs now: an exec makes the object useless.
   static Result<ProcessMemory> Open(int tid);
 
+  // After an exec or an exit.
+  bool IsGone() const;
+
   // Against other recorders, for as long as this object lasts. False if one has it.
   bool TryLock() const;
 

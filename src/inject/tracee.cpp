@@ -45,10 +45,11 @@ Result<std::unique_ptr<Tracee>> Tracee::SeizeRunning(int tid, const std::atomic<
 void Tracee::Interrupt() const { ptrace(PTRACE_INTERRUPT, tid_, nullptr, nullptr); }
 
 // A signal that it was about to take goes first, up to its handler's first instruction. Held back
-// while weft blocks signals, it would go to the end of its queue.
+// while weft blocks signals, it would go to the end of its queue. An exec ends first too, as its
+// result would overwrite a register that weft had set.
 bool Tracee::AwaitInterruption() {
   while (AwaitStop()) {
-    if (pending_signal_ == 0) return true;
+    if (pending_signal_ == 0 && !std::exchange(saw_exec_, false)) return true;
     Interrupt();
     if (ptrace(PTRACE_CONT, tid_, nullptr, long{std::exchange(pending_signal_, 0)}) != 0) break;
   }

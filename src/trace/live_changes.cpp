@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "inject/access.h"
 #include "inject/earlier_runtime.h"
 #include "inject/unknown_filters.h"
 #include "trace/trace_gaps.h"
@@ -45,9 +46,18 @@ void WalkTree(const std::vector<int>& roots, bool with_descendants,
 }
 
 template <typename Attempt>
-auto Persist(const Attempt& attempt) {
+Result<bool> Persist(int pid, const Attempt& once) {
+  // An exec can make any step fail, with any message. A thread's end can pass for the process's.
+  const auto attempt = [&]() -> Result<bool> {
+    const Result<ProcessMemory> before = ProcessMemory::Open(RunningThread(pid).value_or(pid));
+    Result<bool> outcome = once();
+    if (outcome.ok() || !RunningThread(pid)) return outcome;
+    const bool has_changed =
+        absl::IsNotFound(outcome.status()) || (before.ok() && before->IsGone());
+    return has_changed ? KeepsChanging() : outcome;
+  };
   const uint64_t deadline_ns = NowNs() + kLongestRetrying;
-  auto outcome = attempt();
+  Result<bool> outcome = attempt();
   for (int tries = 1;
        tries < kMostTries && absl::IsUnavailable(outcome.status()) && NowNs() < deadline_ns;
        ++tries) {
@@ -67,13 +77,14 @@ std::shared_ptr<Program> LiveChanges::ProgramOf(const MemoryMap& map) const {
 }
 
 Status LiveChanges::Survey(int pid) const {
-  return Persist([&]() -> Result<bool> {
-           WEFT_ASSIGN(RunningProcess process, RunningProcess::Open(pid));
-           WEFT_TRY(process.Claim());
-           WEFT_TRY(UnknownFilters::Survey(pid).status());
-           WEFT_TRY(process.FindModules(services_.patching.plans));
-           return true;
-         })
+  return Persist(pid,
+                 [&]() -> Result<bool> {
+                   WEFT_ASSIGN(RunningProcess process, RunningProcess::Open(pid));
+                   WEFT_TRY(process.Claim());
+                   WEFT_TRY(UnknownFilters::Survey(pid).status());
+                   WEFT_TRY(process.FindModules(services_.patching.plans));
+                   return true;
+                 })
       .status();
 }
 
@@ -162,7 +173,7 @@ Result<bool> LiveChanges::Apply(int pid, Action action, bool may_enter) {
   bool is_outdated = true;
   for (int rounds = 0; rounds < kMostTries && std::exchange(is_outdated, false); ++rounds) {
     WEFT_ASSIGN(const bool changed_now,
-                Persist([&] { return Try(pid, action, may_enter, is_outdated); }));
+                Persist(pid, [&] { return Try(pid, action, may_enter, is_outdated); }));
     changed = changed || changed_now;
   }
   return changed;

@@ -186,7 +186,7 @@ Status LivePatcher::Swap(std::vector<Change>& changes, ModuleTable& table, bool 
   uint64_t time_ns = 0;
   LiveMap map(process_.tid);
   const auto swap = [&](StoppedThreads& threads) {
-    WEFT_TRY(CheckSameProgram(process_));
+    if (process_.memory.IsGone()) return KeepsChanging();
     ThreadPlaces places(threads, process_.memory, map, process_.Vdso());
     MatchLoader(changes, table, map, goes_on);
     time_ns = NowNs();

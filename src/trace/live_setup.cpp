@@ -162,7 +162,7 @@ Result<std::optional<InstalledRuntime>> SetUpRunning(RunningProcess& process,
   const MemoryMap map = MemoryMap::Of(RunningThread(process.pid).value_or(process.tid));
   LiveMap live_map(process.tid);
   const auto set_up = [&](StoppedThreads& threads) {
-    WEFT_TRY(CheckSameProgram(process));
+    if (process.memory.IsGone()) return KeepsChanging();
     LiveSetup setup(process, threads, map);
     setup.FindPlaces(live_map);
     if (choices != nullptr) {
@@ -181,18 +181,6 @@ Result<std::optional<InstalledRuntime>> SetUpRunning(RunningProcess& process,
   };
   WEFT_TRY(WhileStopped(process.pid, stops, set_up));
   return installed;
-}
-
-Status KeepsChanging() {
-  return absl::UnavailableError("it keeps replacing its program; attach once it has settled");
-}
-
-Status CheckSameProgram(const RunningProcess& process) {
-  const std::vector<MappedRange>& ranges = process.map.ranges();
-  const auto is_there = [&](const MappedRange& range) {
-    return range.is_code && !process.memory.Read(range.start, 1).empty();
-  };
-  return std::ranges::any_of(ranges, is_there) ? Ok() : KeepsChanging();
 }
 
 }  // namespace weft

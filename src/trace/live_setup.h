@@ -24,8 +24,4 @@ Result<std::optional<InstalledRuntime>> SetUpRunning(RunningProcess& process,
                                                      HiddenCode& hidden,
                                                      std::vector<StopTime>& stops);
 
-// Both are Unavailable: the process has exec'd since it was opened.
-Status KeepsChanging();
-Status CheckSameProgram(const RunningProcess& process);
-
 }  // namespace weft

@@ -26,9 +26,10 @@ Status RunningProcess::FindModules(ModulePlans& plans) {
     if (!IsRunning(tid)) return ProcessHasEnded();
     // Its old memory is gone, or its new memory is not yet filled.
     const bool is_in_exec = ReadAuxiliaryVector(tid).entry == 0 || map.ranges().empty() ||
-                            memory.Read(map.ranges().front().start, 1).empty() ||
-                            MemoryMap::Of(tid).ranges().size() != map.ranges().size();
-    return is_in_exec ? absl::UnavailableError(residents.status().message()) : residents.status();
+                            memory.IsGone() ||
+                            (residents.status() == NotMappedAsFileSays() &&
+                             MemoryMap::Of(tid).ranges().size() != map.ranges().size());
+    return is_in_exec ? KeepsChanging() : residents.status();
   }
   modules = *std::move(residents);
   loader_state = LoaderStateOf(modules);
