@@ -138,12 +138,7 @@ class Search {
 
 // As in `weft record ... & weft ctl $! start`. Until its exec, nothing tells it from any process.
 bool MayYetListen(int pid) {
-  constexpr size_t kStartTimeField = 22;
-  timespec now{};
-  clock_gettime(CLOCK_BOOTTIME, &now);
-  const uint64_t tick_ns = kSecond / sysconf(_SC_CLK_TCK);
-  const uint64_t age_ns = (now.tv_sec * kSecond) + now.tv_nsec -
-                          (ReadStatField(pid, kStartTimeField).value_or(0) * tick_ns);
+  const uint64_t age_ns = NowNs(CLOCK_BOOTTIME) - StartTimeNs(pid).value_or(0);
   const bool is_weft = InodeOf(fmt::format("/proc/{}/exe", pid)) == InodeOf("/proc/self/exe");
   return IsRunning(pid) && age_ns < (is_weft ? 10 : 1) * kSecond;
 }

@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "base/bytes.h"
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "process/memory_map.h"
@@ -20,7 +21,9 @@ namespace {
 constexpr size_t kStateField = 3;
 constexpr size_t kParentField = 4;
 constexpr size_t kFlagsField = 9;
-constexpr uint64_t kExitingFlag = 0x4;  // PF_EXITING
+constexpr size_t kStartTimeField = 22;
+constexpr uint64_t kExitingFlag = 0x4;            // PF_EXITING
+constexpr uint64_t kKernelThreadFlag = 0x200000;  // PF_KTHREAD
 
 std::optional<std::string> ReadTaskFile(int tid, std::string_view name) {
   // By way of task/, as /proc/PID/stat would first add up all of the process's threads.
@@ -103,6 +106,15 @@ AuxiliaryVector ReadAuxiliaryVector(int tid) {
 
 std::optional<uint64_t> ReadStatField(int tid, size_t number) {
   return ParseInteger<uint64_t>(FieldOfStat(ReadTaskFile(tid, "stat").value_or(""), number));
+}
+
+std::optional<uint64_t> StartTimeNs(int pid) {
+  const std::optional<uint64_t> ticks = ReadStatField(pid, kStartTimeField);
+  return ticks ? std::optional(*ticks * (kSecond / sysconf(_SC_CLK_TCK))) : std::nullopt;
+}
+
+bool IsKernelThread(int tid) {
+  return (ReadStatField(tid, kFlagsField).value_or(0) & kKernelThreadFlag) != 0;
 }
 
 bool IsRunning(int tid) {

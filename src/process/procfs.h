@@ -29,6 +29,12 @@ std::vector<int> ListChildren(int pid, const std::vector<int>& threads);
 
 std::optional<int> ProcessOfThread(int tid);
 
+// By CLOCK_BOOTTIME, in whole ticks.
+std::optional<uint64_t> StartTimeNs(int pid);
+
+// Such as kthreadd: it belongs to no program.
+bool IsKernelThread(int tid);
+
 // False once the thread has begun to exit.
 bool IsRunning(int tid);
 

@@ -190,10 +190,8 @@ bool TaskTracker::IsLive(int pid) const {
   const auto found = processes_.find(pid);
   if (found == processes_.end() || found->second->live_threads == 0) return false;
   // Its EXIT record may have been lost, and its pid given to a stranger.
-  constexpr size_t kStartTicks = 22;
-  const std::optional<uint64_t> ticks = ReadStatField(pid, kStartTicks);
-  return ticks && *ticks * (kSecond / sysconf(_SC_CLK_TCK)) <= found->second->known_since_boot_ns &&
-         RunningThread(pid);
+  const std::optional<uint64_t> start_ns = StartTimeNs(pid);
+  return start_ns && *start_ns <= found->second->known_since_boot_ns && RunningThread(pid);
 }
 
 std::vector<int> TaskTracker::LiveProcesses() const {

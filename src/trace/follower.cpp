@@ -1,23 +1,18 @@
 #include "trace/follower.h"
 
 #include <algorithm>
-#include <future>
 
 #include "base/clock.h"
 #include "inject/exec_privilege.h"
 #include "source/source.h"
 #include "trace/program_setup.h"
+#include "trace/run_aside.h"
 #include "trace/trace_gaps.h"
 
 namespace weft {
 namespace {
 
-Status RunAside(const std::function<Status()>& job, const Follower::Meanwhile& meanwhile) {
-  // Deferred if no thread can be had.
-  std::future<Status> done = std::async(std::launch::async | std::launch::deferred, job);
-  while (done.wait_for(std::chrono::milliseconds(20)) == std::future_status::timeout) meanwhile();
-  return done.get();
-}
+constexpr std::chrono::milliseconds kKeepUpPeriod(20);
 
 }  // namespace
 
@@ -290,11 +285,11 @@ Status Follower::Attach(const Target& target, bool patterns_may_wait, const Mean
   }
   return RunAside(
       [&] { return live_.Attach(pids, !is_of_threads, [this] { return CheckStart(); }); },
-      meanwhile);
+      kKeepUpPeriod, meanwhile);
 }
 
 Status Follower::Repatch(bool calls_changed, const Meanwhile& meanwhile) {
-  return RunAside([&] { return live_.Repatch(calls_changed); }, meanwhile);
+  return RunAside([&] { return live_.Repatch(calls_changed); }, kKeepUpPeriod, meanwhile);
 }
 
 bool Follower::Covers(int pid) {
@@ -306,13 +301,7 @@ void Follower::Stop(const Meanwhile& meanwhile) {
   if (std::exchange(has_stopped_, true)) return;
   patching_.outbox.LiftLimit();
   errands_.Close();
-  RunAside(
-      [this] {
-        live_.Detach();
-        return Ok();
-      },
-      meanwhile)
-      .IgnoreError();
+  RunAside([this] { live_.Detach(); }, kKeepUpPeriod, meanwhile);
   pumps_.Close();
 }
 

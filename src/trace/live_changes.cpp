@@ -21,7 +21,7 @@ constexpr int kMostTries = 12;
 // Each finds the forks that were made from unchanged processes during the one before.
 constexpr int kMostSweeps = 16;
 
-uint64_t StartTimeOf(int pid) { return ReadStatField(pid, 22).value_or(0); }
+uint64_t StartTimeOf(int pid) { return StartTimeNs(pid).value_or(0); }
 
 std::string DescribeProcess(int pid) {
   return fmt::format("{} (pid {})", Printable(ReadThreadName(pid).value_or("a process")), pid);

@@ -61,6 +61,7 @@ Status LivePatcher::Update(UnwindTables* tables) {
 OpenCallFinder LivePatcher::MakeCallFinder(const std::vector<Change>& changes,
                                            const ModuleTable& table, UnwindTables& tables) const {
   OpenCallFinder finder(process_.memory, process_.map, tables);
+  if (const AddressRange vdso = process_.Vdso(); vdso.end != 0) finder.AddImage(vdso);
   finder.AddImage(table.runtime().code());
   for (const ModuleEntry& entry : table.entries()) {
     if (entry.is_patched != 0) finder.AddImage(StubsOf(entry));

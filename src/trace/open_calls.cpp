@@ -6,14 +6,6 @@
 
 namespace weft {
 
-OpenCallFinder::OpenCallFinder(const ProcessMemory& memory, const MemoryMap& map,
-                               UnwindTables& tables)
-    : memory_(memory), map_(map), tables_(tables) {
-  for (const MappedRange& range : map.ranges()) {
-    if (range.name == "[vdso]") AddImage({range.start, range.end});
-  }
-}
-
 void OpenCallFinder::AddModule(const PlacedModule& module, const ModulePatch& patch) {
   if (module.planned == nullptr) return;
   std::shared_ptr<UnwindTable>& table = tables_[module.planned];

@@ -17,7 +17,8 @@ using UnwindTables = std::map<const PlannedModule*, std::shared_ptr<UnwindTable>
 
 class OpenCallFinder {
  public:
-  OpenCallFinder(const ProcessMemory& memory, const MemoryMap& map, UnwindTables& tables);
+  OpenCallFinder(const ProcessMemory& memory, const MemoryMap& map, UnwindTables& tables)
+      : memory_(memory), map_(map), tables_(tables) {}
 
   void AddModule(const PlacedModule& module, const ModulePatch& patch);
 

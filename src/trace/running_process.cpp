@@ -10,10 +10,7 @@ namespace weft {
 Result<RunningProcess> RunningProcess::Open(int pid) {
   const std::optional<int> tid = RunningThread(pid);
   if (!tid) return ProcessHasEnded();
-  constexpr uint64_t kKernelThread = 0x200000;  // PF_KTHREAD, among the flags
-  if ((ReadStatField(*tid, 9).value_or(0) & kKernelThread) != 0) {
-    return Failure("it is a thread of the kernel; use --sample");
-  }
+  if (IsKernelThread(*tid)) return Failure("it is a thread of the kernel; use --sample");
   WEFT_ASSIGN(ProcessMemory memory, ProcessMemory::Open(*tid));
   MemoryMap map = MemoryMap::Of(*tid);
   const std::optional<RuntimePlace> runtime = FindRuntime(memory, map);

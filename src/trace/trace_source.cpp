@@ -1,13 +1,12 @@
 #include "trace/trace_source.h"
 
-#include <future>
-
 #include "base/files.h"
 #include "inject/rehearsal.h"
 #include "rings/cycle_counter.h"
 #include "trace/call_writer.h"
 #include "trace/choice_listing.h"
 #include "trace/follower.h"
+#include "trace/run_aside.h"
 #include "trace/trace_options.h"
 
 namespace weft {
@@ -226,9 +225,7 @@ class TraceSource final : public Source {
   // The plans can be busy for seconds with a large module, and the target must not wait for that.
   template <typename Work>
   std::invoke_result_t<Work> Aside(Work work) {
-    auto result = std::async(std::launch::async | std::launch::deferred, work);
-    while (result.wait_for(std::chrono::milliseconds(5)) == std::future_status::timeout) KeepUp();
-    return result.get();
+    return RunAside(work, std::chrono::milliseconds(5), [this] { KeepUp(); });
   }
 
   CodeContext& code_;
