@@ -33,6 +33,7 @@ enum class FieldType : uint8_t {
   kString = 3,
   kPointer = 4,
   kBool = 5,
+  kComposite = 6,  // a struct, an array or an enum, held as the bytes of composite.h
 };
 
 struct Field {

@@ -17,22 +17,6 @@ struct KindColumns {
   std::vector<ColumnCursor> fields;
 };
 
-void WriteValue(const Field& field, const Value& value, ByteWriter& out, uint64_t& previous) {
-  if (field.nullable) {
-    const bool present = !std::holds_alternative<std::monostate>(value);
-    out.Varint(present ? 1 : 0);
-    if (!present) return;
-  }
-  switch (field.type) {
-    case FieldType::kFloat: out.Fixed(std::get<double>(value)); break;
-    case FieldType::kString: out.String(std::get<std::string_view>(value)); break;
-    case FieldType::kSigned:
-      out.Delta(static_cast<uint64_t>(std::get<int64_t>(value)), previous);
-      break;
-    default: out.Delta(std::get<uint64_t>(value), previous);
-  }
-}
-
 absl::flat_hash_map<uint64_t, KindColumns> ReadFieldColumns(ByteCursor& in,
                                                             const StreamDecoder& stream) {
   absl::flat_hash_map<uint64_t, KindColumns> by_kind;

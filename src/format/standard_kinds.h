@@ -43,6 +43,35 @@ inline MarkerRole RoleOf(const EventKind& marker) {
   return MarkerRole::kInstant;
 }
 
+inline constexpr std::string_view kProbeType = "probe";
+
+// `name` is the PLACE as it was written, and `place` is FILE:LINE or empty. A probe has a kind for
+// each set of types that its values have.
+inline EventKind ProbeKind(std::string name, std::vector<Field> fields, std::string place,
+                           std::string module_path) {
+  return {.type = std::string(kProbeType),
+          .name = std::move(name),
+          .fields = std::move(fields),
+          .attributes = {{"place", std::move(place)}, {"module", std::move(module_path)}}};
+}
+
+inline constexpr std::string_view kArgumentsType = "arguments";
+inline constexpr std::string_view kResultType = "result";
+inline constexpr std::string_view kStackPointerField = "$sp";
+inline constexpr std::string_view kResultField = "$retval";
+
+// The values of a traced call, which come just before its entry or its return in the same task.
+// `offset` is that of the function's frame. The first field is the call's stack pointer, of which
+// the low 32 bits count.
+inline EventKind CallValuesKind(std::string_view type, std::string function,
+                                std::vector<Field> fields, std::string module_path,
+                                uint64_t offset) {
+  return {.type = std::string(type),
+          .name = std::move(function),
+          .fields = std::move(fields),
+          .attributes = {{"module", std::move(module_path)}, {"offset", std::to_string(offset)}}};
+}
+
 inline constexpr std::string_view kControlType = "control";
 
 // A change by weft ctl, in no task. `name` is start, stop, enable or disable; the last two have a

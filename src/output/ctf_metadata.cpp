@@ -57,7 +57,7 @@ constexpr auto kTsdlKeywords = std::to_array<std::string_view>(
 
 // In the order of FieldType.
 constexpr auto kTsdlFieldTypes = std::to_array<std::string_view>(
-    {"uint64_t", "int64_t", "double_t", "string", "pointer_t", "uint8_t"});
+    {"uint64_t", "int64_t", "double_t", "string", "pointer_t", "uint8_t", "string"});
 
 std::string TsdlString(std::string_view printable) {
   std::string quoted = "\"";
