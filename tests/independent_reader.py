@@ -1,9 +1,10 @@
 #!/usr/bin/python3
-"""Usage: independent_reader.py [--calls | --markers] RECORDING
+"""Usage: independent_reader.py [--calls | --markers | --values] RECORDING
 
 Prints the folded stacks of the first sampled event; or each entry, exit and mark of the traced
-calls; or each marker, as JSON. It fails on any damage. It is written from docs/format.md alone, to
-test that document: do not change it to follow the source.
+calls; or each marker, as JSON; or likewise each probe hit and the values of each call. It fails on
+any damage. It is written from docs/format.md alone, to test that document: do not change it to
+follow the source.
 """
 import collections
 import io
@@ -168,6 +169,19 @@ def call_lines(tables, time, c):
             yield f"{tid} {time} {what} {names[site >> 2]} {stack_pointer}"
 
 
+def tagged_value(c):
+    tag = c.u8()
+    if tag == 16:
+        return None
+    if tag == 17:
+        return dict(c.list(lambda: (c.string().decode(), tagged_value(c))))
+    if tag == 18:
+        return c.list(lambda: tagged_value(c))
+    check(tag <= 5, f"a value has the tag {tag}")
+    c.previous = 0
+    return field_value(c, tag, 0)
+
+
 def field_value(column, field_type, flags):
     if flags & 1 and column.varint() == 0:
         return None
@@ -175,13 +189,34 @@ def field_value(column, field_type, flags):
         return struct.unpack("<d", column.take(8))[0]
     if field_type == 3:
         return column.string().decode(errors="backslashreplace")
+    if field_type == 6:
+        return tagged_value(Cursor(column.string()))
     value = column.delta()
     if field_type == 1:
         return value - (value >> 63 << 64)
     return hex(value) if field_type == 4 else value
 
 
-def markers(tables, time, c):
+def event_object(kind, time, tid, columns):
+    kind_type, name, fields, attributes = kind
+    event = {"type": kind_type.decode(), "time": time, "tid": tid, "name": name.decode(),
+             "fields": {key.decode(): field_value(column, *how)
+                        for (key, *how), column in zip(fields, columns)}}
+    if kind_type == b"marker":
+        event["role"] = dict(attributes)[b"role"].decode()
+    return event
+
+
+def events_of_events_chunk(tables, _, c):
+    count = c.varint()
+    kinds, times, tasks, _, _ = (Cursor(c.string()) for _ in range(5))
+    columns = dict(c.list(lambda: (c.varint(), c.list(lambda: Cursor(c.string())))))
+    for _ in range(count):
+        kind, tid = kinds.varint(), tables[TASK].get(tasks.varint(), (0, 0))[1]
+        yield event_object(tables[KIND][kind], times.delta(), tid, columns[kind])
+
+
+def events_of_values_chunk(tables, time, c):
     tid = tables[TASK].get(c.varint(), (0, 0))[1]
     kinds = [tables[KIND][kind] for kind in c.list(c.varint)]
     count, places, pauses = c.varint(), Cursor(c.column()), Cursor(c.column())
@@ -189,26 +224,25 @@ def markers(tables, time, c):
     for _ in range(count):
         place = places.varint()
         time += pauses.varint()
-        _, name, fields, attributes = kinds[place]
-        yield {"time": time, "tid": tid, "name": name.decode(),
-               "role": dict(attributes)[b"role"].decode(),
-               "fields": {key.decode(): field_value(column, *how)
-                          for (key, *how), column in zip(fields, columns[place])}}
+        yield event_object(kinds[place], time, tid, columns[place])
 
 
 def main():
-    check(len(sys.argv) > 1 and sys.argv[1:-1] in ([], ["--calls"], ["--markers"]), __doc__)
+    modes = [], ["--calls"], ["--markers"], ["--values"]
+    check(len(sys.argv) > 1 and sys.argv[1:-1] in modes, __doc__)
     with open(sys.argv[-1], "rb") as file:
         data = file.read()
     streams = collections.defaultdict(lambda: collections.defaultdict(dict))
     events = collections.Counter()
     by_thread = {CALLS: [], VALUES: []}
+    events_chunks = []
     for kind, stream, time, c in chunks(data):
         if kind in SECTIONS:
             while c.more():
                 tag = c.varint()
                 read_section(tag, Cursor(c.string()), streams[stream][tag])
         elif kind == EVENTS:
+            events_chunks.append((streams[stream], time, Cursor(c.getvalue())))
             count = c.varint()
             kinds, _, tasks, _, stacks = (Cursor(c.string()) for _ in range(5))
             events.update((stream, kinds.varint(), tasks.varint(), stacks.varint())
@@ -219,10 +253,12 @@ def main():
         sys.stdout.writelines(line + "\n" for chunk in by_thread[CALLS]
                               for line in call_lines(*chunk))
         return
-    if sys.argv[1] == "--markers":
-        found = [marker for chunk in by_thread[VALUES] for marker in markers(*chunk)]
-        found.sort(key=lambda marker: marker["time"])
-        sys.stdout.writelines(json.dumps(marker) + "\n" for marker in found)
+    if sys.argv[1] in ("--markers", "--values"):
+        types = ["marker"] if sys.argv[1] == "--markers" else ["probe", "arguments", "result"]
+        found = [event for chunk in by_thread[VALUES] for event in events_of_values_chunk(*chunk)]
+        found += [event for chunk in events_chunks for event in events_of_events_chunk(*chunk)]
+        found.sort(key=lambda event: event["time"])
+        sys.stdout.writelines(json.dumps(event) + "\n" for event in found if event["type"] in types)
         return
     sampled = {(stream, kind): row[1] for stream, tables in streams.items()
                for kind, row in tables[KIND].items() if row[0] == b"sample"}
