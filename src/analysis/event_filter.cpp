@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/call_values.h"
 #include "analysis/labels.h"
 #include "base/units.h"
 #include "format/standard_kinds.h"
@@ -80,6 +81,37 @@ Result<std::vector<bool>> SelectMarkerKinds(const FilterOptions& options, const 
   return kinds;
 }
 
+// By KindId. A probe's name is its PLACE as it was written, which may have an @LIB of its own.
+Result<std::vector<bool>> SelectProbeKinds(const FilterOptions& options, const Catalog& catalog) {
+  if (!options.probes.empty() && options.no_probes) {
+    return Misuse("--probe and --no-probes contradict each other; leave one out");
+  }
+  std::vector<uint32_t> ids;
+  std::vector<PatternCandidate> names;
+  for (uint32_t id = 0; id < catalog.kinds.size(); ++id) {
+    const EventKind& kind = catalog.kinds[KindId{id}];
+    if (kind.type != kProbeType) continue;
+    ids.push_back(id);
+    const std::string_view place = kind.name;
+    names.push_back({.name = place.substr(0, place.rfind('@')), .module_path = ModuleOf(kind)});
+  }
+  if (names.empty() && !options.probes.empty()) {
+    return Failure("the recording has no probe hits; record them with weft record --probe");
+  }
+  const auto select = [&](const Pattern& pattern) -> Result<std::vector<bool>> {
+    std::vector<bool> same(ids.size());
+    for (size_t i = 0; i < ids.size(); ++i) {
+      same[i] = catalog.kinds[KindId{ids[i]}].name == pattern.text();
+    }
+    if (std::ranges::count(same, true) > 0) return same;
+    return pattern.Select(names, "probe in the recording");
+  };
+  WEFT_ASSIGN(const std::vector<bool> chosen, SelectAny(options.probes, names.size(), select));
+  std::vector<bool> kinds(catalog.kinds.size());
+  for (size_t i = 0; i < ids.size(); ++i) kinds[ids[i]] = chosen[i] && !options.no_probes;
+  return kinds;
+}
+
 // Adds each task that has the key of a chosen one.
 template <typename KeyOf>
 std::vector<bool> WithFellows(const std::vector<bool>& tasks, KeyOf key_of) {
@@ -142,6 +174,8 @@ void FilterOptions::Declare(Options& options) {
               AddPatternTo(functions));
   options.Add("--marker,--markers", "PATTERN", "of the markers, only these", AddPatternTo(markers));
   options.Flag("--no-markers", "leave out the markers", no_markers);
+  options.Add("--probe,--probes", "PATTERN", "of the probes, only these", AddPatternTo(probes));
+  options.Flag("--no-probes", "leave out the probes", no_probes);
   options.Ids("-C,--cpu", "N,...", "only these CPUs", cpus, 0);
 }
 
@@ -156,6 +190,8 @@ std::vector<std::string> FilterOptions::Describe() const {
   for (const Pattern& pattern : functions) filters.push_back("stacks with " + pattern.text());
   for (const Pattern& pattern : markers) filters.push_back("markers named " + pattern.text());
   if (no_markers) filters.emplace_back("no markers");
+  for (const Pattern& pattern : probes) filters.push_back("probes named " + pattern.text());
+  if (no_probes) filters.emplace_back("no probes");
   if (depth) filters.push_back(fmt::format("calls to depth {}", *depth));
   if (min_time_ns > 0) filters.push_back("calls of at least " + FormatDuration(min_time_ns));
   return filters;
@@ -173,13 +209,17 @@ Result<EventFilter> EventFilter::Create(const FilterOptions& options, const Cata
   filter.time_ = options.time;
 
   WEFT_ASSIGN(const std::vector<bool> markers, SelectMarkerKinds(options, catalog));
-  const bool markers_can_pass = options.cpus.empty() && (has_calls || options.functions.empty());
+  WEFT_ASSIGN(const std::vector<bool> probes, SelectProbeKinds(options, catalog));
+  filter.stackless_can_pass_ = has_calls || options.functions.empty();
+  const bool markers_can_pass = options.cpus.empty() && filter.stackless_can_pass_;
   const auto rule_of = [&](KindId id) {
     const std::string& type = catalog.kinds[id].type;
     if (only != KindId{} && id != only) return Rule::kNever;
     if (type == kMarkerType) {
       return markers[Index(id)] && markers_can_pass ? Rule::kMarker : Rule::kNever;
     }
+    if (type == kProbeType) return probes[Index(id)] ? Rule::kProbe : Rule::kNever;
+    if (HoldsCallValues(catalog.kinds[id])) return Rule::kNever;
     if (type == kPauseType) return Rule::kPause;
     return type == kControlType ? Rule::kControl : Rule::kSample;
   };
@@ -191,6 +231,10 @@ Result<EventFilter> EventFilter::Create(const FilterOptions& options, const Cata
 bool EventFilter::AcceptsOther(const Event& event) const {
   const Rule rule = rules_[Index(event.kind)];
   if (rule == Rule::kPause) return processes_[Index(event.task)];
+  if (rule == Rule::kProbe) {
+    return threads_[Index(event.task)] && Allows(cpus_, static_cast<int>(event.cpu)) &&
+           (event.stack == kEmptyStack ? stackless_can_pass_ : stacks_[Index(event.stack)]);
+  }
   if (rule != Rule::kSample) return rule == Rule::kControl;
   return tasks_[Index(event.task)] && stacks_[Index(event.stack)] &&
          Allows(cpus_, static_cast<int>(event.cpu));

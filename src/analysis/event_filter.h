@@ -26,7 +26,9 @@ struct FilterOptions {
   std::vector<Pattern> threads;
   std::vector<Pattern> functions;
   std::vector<Pattern> markers;
+  std::vector<Pattern> probes;
   bool no_markers = false;
+  bool no_probes = false;
   uint64_t min_time_ns = 0;
   std::optional<uint64_t> depth;
 };
@@ -45,12 +47,14 @@ bool HasKindOfType(const Catalog& catalog, std::string_view type);
 class EventFilter {
  public:
   // Naming something that the recording lacks is an error. `only` is a kind, or zero for all. If
-  // there are calls, it is left to them to show which markers are within a function.
+  // there are calls, it is left to them to show which markers, and which probe hits with no stack,
+  // are within a function.
   static Result<EventFilter> Create(const FilterOptions& options, const Catalog& catalog,
                                     KindId only, bool has_calls);
 
   const TimeRange& time() const { return time_; }
   bool IsMarker(KindId kind) const { return rules_[Index(kind)] == Rule::kMarker; }
+  bool IsProbe(KindId kind) const { return rules_[Index(kind)] == Rule::kProbe; }
 
   bool Accepts(const Event& event) const {
     if (!time_.Contains(event.time_ns)) return false;
@@ -58,7 +62,7 @@ class EventFilter {
   }
 
  private:
-  enum class Rule : uint8_t { kNever, kSample, kMarker, kPause, kControl };
+  enum class Rule : uint8_t { kNever, kSample, kMarker, kProbe, kPause, kControl };
 
   bool AcceptsOther(const Event& event) const;
 
@@ -69,6 +73,7 @@ class EventFilter {
   std::vector<bool> processes_;
   std::vector<bool> stacks_;
   std::vector<int> cpus_;
+  bool stackless_can_pass_ = false;
 };
 
 }  // namespace weft

@@ -25,8 +25,8 @@ UniqueFd CreateSpoolFile() {
 
 Status SpoolFailure() {
   return Failure(
-      "cannot sort the markers by thread in {}: {}; set TMPDIR to a place with room, or choose "
-      "fewer with --marker or --tid",
+      "cannot sort the events by thread in {}: {}; set TMPDIR to a place with room, or choose "
+      "fewer with --marker, --probe or --tid",
       SpoolDirectory(), ErrnoText());
 }
 
@@ -70,17 +70,22 @@ void UnpackValues(ByteCursor& in, std::span<Value> values) {
 EventSpool::EventSpool(const Catalog& catalog, size_t most_bytes)
     : catalog_(catalog), most_bytes_(most_bytes), threads_(catalog.tasks.size()) {}
 
-void EventSpool::Add(const ListedEvent& listed) {
+void EventSpool::Add(TaskId home, const ListedEvent& listed) {
   const Event& event = listed.event;
-  Thread& thread = threads_[Index(event.task)];
+  Thread& thread = threads_[Index(home)];
   ByteWriter& out = thread.latest;
   if (out.empty() && thread.extents.empty()) {
     thread.first_ns = event.time_ns;
-    tasks_.push_back(event.task);
+    tasks_.push_back(home);
   }
   const size_t before = out.size();
   out.Delta(event.time_ns, thread.last_ns);
-  out.Varint(Index(event.kind));
+  const bool is_plain =
+      event.task == home && event.stack == kEmptyStack && event.cpu == kUnknownCpu;
+  out.Varint((uint64_t{Index(event.kind)} << 1) | (is_plain ? 0 : 1));
+  if (!is_plain) {
+    for (const uint32_t id : {Index(event.task), Index(event.stack), event.cpu}) out.Varint(id);
+  }
   out.Varint(listed.span ? uint64_t{Index(listed.span->begin_task)} + 1 : 0);
   if (listed.span) out.Varint(listed.span->duration_ns);
   PackValues(event.values, out);
@@ -104,12 +109,12 @@ void EventSpool::Spill() {
   held_bytes_ = 0;
 }
 
-EventSpool::Cursor::Cursor(EventSpool& spool, TaskId task) : spool_(spool), event_{.task = task} {
+EventSpool::Cursor::Cursor(EventSpool& spool, TaskId task) : spool_(spool), home_(task) {
   Advance();
 }
 
 bool EventSpool::Cursor::Refill() {
-  Thread& thread = spool_.threads_[Index(event_.task)];
+  Thread& thread = spool_.threads_[Index(home_)];
   if (next_extent_ == thread.extents.size()) {
     next_extent_ = 0;
     thread.extents.clear();
@@ -127,7 +132,12 @@ void EventSpool::Cursor::Advance() {
   done_ = in_.empty() && !Refill();
   if (done_) return;
   in_.Delta(event_.time_ns);
-  event_.kind = static_cast<KindId>(in_.Varint());
+  const uint64_t kind = in_.Varint();
+  const bool is_plain = (kind & 1) == 0;
+  event_.kind = static_cast<KindId>(kind >> 1);
+  event_.task = is_plain ? home_ : static_cast<TaskId>(in_.Varint());
+  event_.stack = is_plain ? kEmptyStack : static_cast<StackId>(in_.Varint());
+  event_.cpu = is_plain ? kUnknownCpu : static_cast<uint32_t>(in_.Varint());
   span_.reset();
   if (const uint64_t begin = in_.Varint(); begin > 0) {
     const auto task = static_cast<TaskId>(begin - 1);

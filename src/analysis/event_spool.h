@@ -13,7 +13,7 @@
 namespace weft {
 
 // Sorts events by task, which a Reader cannot do. What does not fit in memory goes to a temporary
-// file that has no name. Stacks and CPUs are not kept.
+// file that has no name.
 class EventSpool {
  public:
   static constexpr size_t kUsualMemory = 16 << 20;
@@ -21,7 +21,9 @@ class EventSpool {
   explicit EventSpool(const Catalog& catalog, size_t most_bytes = kUsualMemory);
 
   // In time order.
-  void Add(const ListedEvent& listed);
+  void Add(const ListedEvent& listed) { Add(listed.event.task, listed); }
+  // Among the events of `home`, though it keeps its own task.
+  void Add(TaskId home, const ListedEvent& listed);
 
   // Those that have events, in the order of their first.
   const std::vector<TaskId>& tasks() const { return tasks_; }
@@ -44,6 +46,7 @@ class EventSpool {
     bool Refill();
 
     EventSpool& spool_;
+    TaskId home_;
     size_t next_extent_ = 0;
     std::string bytes_;
     ByteCursor in_;

@@ -1,20 +1,31 @@
 #include "analysis/event_walk.h"
 
+#include "analysis/call_values.h"
+#include "analysis/thread_homes.h"
+
 namespace weft {
 namespace {
 
 class EventWalk {
  public:
-  EventWalk(Reader& reader, SpanPairer::Reopen reopen, const EventFilter& filter,
+  EventWalk(Reader& reader, const SpanPairer::Reopen& reopen, const EventFilter& filter,
             const CallSelection* calls, const EventVisitor& visitor)
       : reader_(reader),
         filter_(filter),
         visitor_(visitor),
-        spans_(reader.catalog(), std::move(reopen)) {
+        spans_(reader.catalog(), reopen),
+        homes_(reader) {
     if (calls == nullptr || reader.call_tracks().empty()) return;
     calls_.emplace(reader, *calls);
     open_calls_.resize(reader.catalog().tasks.size());
     only_within_calls_ = static_cast<bool>(calls->filter.within);
+    CallValueKinds kinds(reader.catalog());
+    if (kinds.empty() || !visitor.step) return;
+    if (std::unique_ptr<Reader> ahead = reopen()) {
+      values_.emplace(reader, std::move(ahead), *calls, std::move(kinds));
+    } else {
+      values_unread_ = true;
+    }
   }
 
   Gap Run() {
@@ -27,7 +38,11 @@ class EventWalk {
     }
     if (!calls_) return {};
     VisitStepsBefore(std::nullopt);
-    return calls_->gap();
+    if (!values_unread_) return calls_->gap();
+    return {.kind = gap_kind::kDamaged,
+            .count = 1,
+            .detail = "failures to open the recording again, for the values of its calls",
+            .remedy = "leave the file in place while weft reads it"};
   }
 
  private:
@@ -41,6 +56,7 @@ class EventWalk {
       if (!next_step_) next_step_ = calls_->NextUpTo(time_ns.value_or(UINT64_MAX));
       if (!next_step_ || (time_ns && !PrecedesEvent(next_step_->step, *time_ns))) return;
       open_calls_[Index(next_step_->task)] = next_step_->levels_after();
+      if (values_) next_step_->values = values_->Of(next_step_->task, next_step_->step);
       if (visitor_.step) visitor_.step(*next_step_);
       next_step_.reset();
     }
@@ -49,9 +65,9 @@ class EventWalk {
   void Visit(const Event& event) {
     bool wanted = filter_.Accepts(event);
     ListedEvent listed{event};
-    if (calls_ && filter_.IsMarker(event.kind)) {
-      listed.depth = open_calls_[Index(event.task)];
-      if (only_within_calls_ && listed.depth == 0) wanted = false;
+    if (calls_ && (filter_.IsMarker(event.kind) || filter_.IsProbe(event.kind))) {
+      listed.depth = open_calls_[Index(homes_.Of(event))];
+      if (only_within_calls_ && listed.depth == 0 && event.stack == kEmptyStack) wanted = false;
     }
     if (visitor_.pairs_spans && spans_.Concerns(event.kind))
       listed.span = spans_.Add(event, wanted);
@@ -65,7 +81,10 @@ class EventWalk {
   const EventFilter& filter_;
   const EventVisitor& visitor_;
   SpanPairer spans_;
+  ThreadHomes homes_;
   std::optional<MergedCalls> calls_;
+  std::optional<MergedCallValues> values_;
+  bool values_unread_ = false;
   std::optional<ThreadStep> next_step_;
   std::vector<size_t> open_calls_;  // by task
   bool only_within_calls_ = false;
@@ -75,9 +94,9 @@ class EventWalk {
 
 }  // namespace
 
-Gap WalkEvents(Reader& reader, SpanPairer::Reopen reopen, const EventFilter& filter,
+Gap WalkEvents(Reader& reader, const SpanPairer::Reopen& reopen, const EventFilter& filter,
                const CallSelection* calls, const EventVisitor& visitor) {
-  return EventWalk(reader, std::move(reopen), filter, calls, visitor).Run();
+  return EventWalk(reader, reopen, filter, calls, visitor).Run();
 }
 
 }  // namespace weft

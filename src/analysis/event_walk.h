@@ -12,8 +12,9 @@ namespace weft {
 
 struct ListedEvent {
   const Event& event;
-  std::optional<Span> span;     // that it ends
-  std::optional<size_t> depth;  // of a marker, among the calls that are listed with it
+  std::optional<Span> span;  // that it ends
+  std::optional<size_t>
+      depth;  // of a marker or a probe hit, among the calls that are listed with it
 };
 
 // Any of the functions may be empty.
@@ -32,8 +33,9 @@ inline bool PrecedesEvent(const CallStep& step, uint64_t time_ns) {
   return step.time_ns < time_ns || (step.time_ns == time_ns && !step.closes());
 }
 
-// With `calls`, their steps are merged in, and place the markers. Returns what that had to cut.
-Gap WalkEvents(Reader& reader, SpanPairer::Reopen reopen, const EventFilter& filter,
+// With `calls`, their steps are merged in, with their values, and place the markers and probe hits.
+// Returns what that had to cut.
+Gap WalkEvents(Reader& reader, const SpanPairer::Reopen& reopen, const EventFilter& filter,
                const CallSelection* calls, const EventVisitor& visitor);
 
 }  // namespace weft

@@ -39,12 +39,12 @@ uint64_t SortKeyOf(const MarkerRow& row, Column order) {
 
 }  // namespace
 
-MarkerSums::MarkerSums(const Catalog& catalog, Grouping grouping)
+MarkerSums::MarkerSums(const Catalog& catalog, Grouping grouping, std::string_view type)
     : catalog_(catalog), grouping_(grouping) {
   std::map<std::pair<std::string_view, MarkerRole>, uint32_t> places;
   for (const EventKind& schema : catalog.kinds) {
     Kind& kind = kinds_.emplace_back();
-    if (schema.type != kMarkerType) continue;
+    if (schema.type != type) continue;
     kind.role = RoleOf(schema);
     const MarkerRole role = kind.role == MarkerRole::kEnd ? MarkerRole::kBegin : kind.role;
     const auto [place, added] = places.try_emplace({schema.name, role}, whole_.size());

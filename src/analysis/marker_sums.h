@@ -35,10 +35,11 @@ struct MarkerRow {
   Value last;
 };
 
-// Sums markers by name and role; and by thread or process too, if that is the grouping.
+// Sums markers, or probe hits, by name and role; and by thread or process too, if that is the
+// grouping.
 class MarkerSums {
  public:
-  MarkerSums(const Catalog& catalog, Grouping grouping);
+  MarkerSums(const Catalog& catalog, Grouping grouping, std::string_view type = kMarkerType);
 
   // It ignores other kinds of event.
   void Add(const ListedEvent& listed);
@@ -64,6 +65,7 @@ class MarkerSums {
 };
 
 struct MarkerReport {
+  std::string_view type;  // of its events: markers or probes
   std::vector<MarkerRow> by_name;
   std::optional<std::vector<MarkerRow>> by_task;  // if the grouping is by thread or process
 };

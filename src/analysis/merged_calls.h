@@ -15,6 +15,7 @@ struct ThreadStep {
   TaskId task{};
   size_t depth = 0;
   CallStep step;
+  const Event* values = nullptr;  // its arguments or its result, if it has any
 };
 
 // The steps of many threads in time order. It holds only the blocks that overlap in time.

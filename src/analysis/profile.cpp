@@ -2,11 +2,11 @@
 
 namespace weft {
 
-void Profile::Add(const Event& sample) {
-  const Cost cost{.weight = SampleWeight(sample), .samples = 1};
+void Profile::Add(const Event& event, uint64_t weight) {
+  const Cost cost{.weight = weight, .samples = 1};
   total += cost;
-  by_task_and_stack[{sample.task, sample.stack}] += cost;
-  by_cpu[sample.cpu] += cost;
+  by_task_and_stack[{event.task, event.stack}] += cost;
+  by_cpu[event.cpu] += cost;
 }
 
 Result<KindId> FindSampledEvent(const Catalog& catalog, const std::string& name) {

@@ -27,7 +27,8 @@ struct Cost {
 
 // The samples of one event, summed. Its size follows distinct stacks, not samples.
 struct Profile {
-  void Add(const Event& sample);
+  void Add(const Event& sample) { Add(sample, SampleWeight(sample)); }
+  void Add(const Event& event, uint64_t weight);
 
   Cost total;
   absl::flat_hash_map<std::pair<TaskId, StackId>, Cost> by_task_and_stack;

@@ -1,22 +1,40 @@
 #include "analysis/thread_listing.h"
 
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
 
 #include "analysis/marker_sums.h"
 
 namespace weft {
+namespace {
+
+const Event* TakeValues(const CallStep& step, EventSpool::Cursor& values,
+                        CallValueMatcher& matcher) {
+  for (; !values.done() && values.current().event.time_ns <= step.time_ns; values.Advance()) {
+    matcher.Add(values.current().event);
+  }
+  return matcher.Of(step);
+}
+
+}  // namespace
 
 ThreadListing::ThreadListing(Reader& reader, const CallSelection& calls, Interruptions where)
     : reader_(reader),
       catalog_(reader.catalog()),
       calls_(calls),
       where_(where),
-      markers_(catalog_) {}
+      homes_(reader),
+      markers_(catalog_),
+      value_kinds_(catalog_),
+      values_(catalog_) {}
 
 void ThreadListing::Add(const ListedEvent& listed) {
   const Event& event = listed.event;
   const EventKind& kind = catalog_.kinds[event.kind];
-  if (kind.type == kMarkerType) return markers_.Add(listed);
+  if (kind.type == kMarkerType || kind.type == kProbeType) {
+    return markers_.Add(homes_.Of(event), listed);
+  }
   if (kind.type != kPauseType && kind.type != kControlType) return;
   const uint64_t duration_ns = PauseDurationNs(kind, event);
   longest_pause_ns_ = std::max(longest_pause_ns_, duration_ns);
@@ -25,6 +43,15 @@ void ThreadListing::Add(const ListedEvent& listed) {
   interruptions_.push_back({{.time_ns = event.time_ns, .kind = event.kind, .task = event.task},
                             event.time_ns + duration_ns,
                             values.bytes()});
+}
+
+void ThreadListing::ReadValues(Reader& other) {
+  absl::flat_hash_set<TaskId> tasks;
+  for (const CallTrack* track : calls_.tracks) tasks.insert(track->task);
+  other.Restrict({0, calls_.time.to_ns});
+  while (const Event* event = values_.status().ok() ? other.Next() : nullptr) {
+    if (value_kinds_.Describes(*event) && tasks.contains(event->task)) values_.Add({*event});
+  }
 }
 
 std::vector<ThreadListing::Thread> ThreadListing::Threads() const {
@@ -59,7 +86,7 @@ void ThreadListing::ListThread(const Thread& thread, const Visitor& visitor) {
     for (; !markers.done() && visitor.go_on(); markers.Advance()) {
       ListedEvent marker = markers.current();
       if (step != nullptr && PrecedesEvent(*step, marker.event.time_ns)) break;
-      if (depth == 0 && calls_.filter.within) continue;
+      if (depth == 0 && calls_.filter.within && marker.event.stack == kEmptyStack) continue;
       if (has_calls) marker.depth = depth;
       ListInterruptionsUpTo(marker.event.time_ns, thread.task, visitor);
       visitor.event(thread.task, marker);
@@ -67,10 +94,13 @@ void ThreadListing::ListThread(const Thread& thread, const Visitor& visitor) {
   };
   if (thread.track != nullptr) {
     CallTimeline timeline(reader_, *thread.track, calls_);
+    EventSpool::Cursor values(values_, thread.task);
+    CallValueMatcher matcher(reader_, *thread.track, calls_, value_kinds_);
     while (!timeline.done() && visitor.go_on()) {
       const std::optional<CallStep> step = timeline.Advance();
       if (!step) continue;
-      const ThreadStep at{thread.task, timeline.depth(), *step};
+      ThreadStep at{thread.task, timeline.depth(), *step};
+      if (value_kinds_.MayHaveValues(*step)) at.values = TakeValues(*step, values, matcher);
       list_markers_before(&*step);
       ListInterruptionsUpTo(step->time_ns, thread.task, visitor);
       visitor.step(at);

@@ -1,4 +1,5 @@
-// What `weft replay` lists: one thread after another, with its markers among its calls.
+// What `weft replay` lists: one thread after another, with its markers and probe hits among its
+// calls.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "analysis/call_values.h"
 #include "analysis/event_spool.h"
+#include "analysis/thread_homes.h"
 
 namespace weft {
 
@@ -26,7 +29,13 @@ class ThreadListing {
 
   // Takes the events first, in time order. It ignores the kinds that it does not list.
   void Add(const ListedEvent& listed);
-  const Status& status() const { return markers_.status(); }
+  // Then the values of the calls, if there are any, from another reader of the same recording.
+  bool needs_values() const { return !value_kinds_.empty() && !calls_.tracks.empty(); }
+  void ReadValues(Reader& other);
+
+  const Status& status() const {
+    return markers_.status().ok() ? values_.status() : markers_.status();
+  }
 
   void List(const Visitor& visitor);
 
@@ -53,7 +62,10 @@ class ThreadListing {
   const Catalog& catalog_;
   const CallSelection& calls_;
   Interruptions where_;
-  EventSpool markers_;
+  ThreadHomes homes_;
+  EventSpool markers_;  // and probe hits
+  CallValueKinds value_kinds_;
+  EventSpool values_;
   std::vector<Interruption> interruptions_;
   uint64_t longest_pause_ns_ = 0;
 

@@ -45,9 +45,9 @@ Result<UniqueFd> CreateExport(const std::string& path, const std::string& record
 
 Status ExportFolded(Input& input, const ExportRequest& request) {
   if (request.calls) WEFT_TRY(input.RequireCalls("--calls"));
-  if (input.has_only_markers()) {
-    return Failure("{} has only markers, which have no stacks to fold; use --format ctf",
-                   input.path());
+  if (!input.OnlyHits().empty() && !input.has_only_probe_stacks()) {
+    return Failure("{} has only {}, which have no stacks to fold; use --format ctf{}", input.path(),
+                   input.OnlyHits(), input.has_probes() ? ", or record with --probe-stacks" : "");
   }
   UniqueFd file;
   if (request.path != "-") {

@@ -37,12 +37,14 @@ Status Input::Open(const Words& operands) {
   if (path_.empty()) path_ = operands.empty() ? std::string(kDefaultRecording) : operands.front();
   WEFT_ASSIGN(reader_, OpenRecording(path_));
   WEFT_ASSIGN(event_, FindSampledEvent(catalog(), event_name_));
-  if (has_only_markers() && !filters_.functions.empty()) WEFT_TRY(RequireCalls("--function"));
+  if (!OnlyHits().empty() && !has_only_probe_stacks() && !filters_.functions.empty()) {
+    WEFT_TRY(RequireCalls("--function"));
+  }
   WEFT_ASSIGN(filter_, EventFilter::Create(filters_, catalog(),
                                            event_name_.empty() ? KindId{} : event_, has_calls()));
   if (has_calls()) {
     WEFT_ASSIGN(calls_, CallSelection::Create(filters_, *reader_));
-  } else if (event_ == KindId{} && !filters_.cpus.empty()) {
+  } else if (event_ == KindId{} && !filters_.cpus.empty() && !has_probes()) {
     return Failure("{} are recorded without their CPU; leave out --cpu, or record with --sample",
                    WereCallsTraced(*reader_) ? "calls" : "markers");
   }
@@ -59,9 +61,23 @@ bool Input::has_markers() const {
          !filters_.no_markers;
 }
 
-bool Input::has_only_markers() const {
-  return HasKindOfType(catalog(), kMarkerType) && event_ == KindId{} && !WereCallsTraced(*reader_);
+bool Input::has_probes() const {
+  return HasKindOfType(catalog(), kProbeType) && event_name_.empty() && !filters_.no_probes;
 }
+
+std::string_view Input::OnlyHits() const {
+  if (event_ != KindId{} || WereCallsTraced(*reader_)) return "";
+  const bool markers = HasKindOfType(catalog(), kMarkerType);
+  if (!HasKindOfType(catalog(), kProbeType)) return markers ? "markers" : "";
+  return markers ? "markers and probe hits" : "probe hits";
+}
+
+bool Input::has_only_probe_stacks() const {
+  return !OnlyHits().empty() && HasKindOfType(catalog(), kProbeType) &&
+         catalog().stacks.size() > Index(kTruncatedStack) + 1;
+}
+
+Result<std::unique_ptr<Reader>> Input::Reopen() const { return OpenRecording(path_); }
 
 Status Input::RequireCalls(std::string_view user) const {
   if (has_calls()) return Ok();
@@ -79,14 +95,16 @@ void Input::Read(bool show_progress, Calls calls, EventVisitor visitor) {
     return !go_on || go_on(fraction);
   };
   const bool merges = calls == Calls::kMerged && has_calls();
-  const auto reopen = [&] { return OpenRecording(path_).value_or(nullptr); };
+  const auto reopen = [&] { return Reopen().value_or(nullptr); };
   merge_gap_ = WalkEvents(*reader_, reopen, filter_, merges ? &calls_ : nullptr, visitor);
 }
 
 Profile Input::ReadProfile() {
   Profile profile;
+  const bool of_probes = has_only_probe_stacks();
   const auto add = [&](const ListedEvent& listed) {
     if (listed.event.kind == event_) profile.Add(listed.event);
+    if (of_probes && IsProbe(listed.event.kind)) profile.Add(listed.event, 1);
   };
   Read(true, Calls::kLeftOut, {.event = add, .pairs_spans = false});
   return profile;

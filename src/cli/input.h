@@ -46,14 +46,23 @@ class Input {
 
   Profile ReadProfile();
 
+  // The same recording, from its start.
+  Result<std::unique_ptr<Reader>> Reopen() const;
+
   // Whether calls were traced. Naming a sampled event, or a CPU, leaves them out.
   bool has_calls() const;
   const CallSelection& calls() const { return calls_; }
 
-  // Whether markers were recorded, and are not left out.
+  // Whether they were recorded, and are not left out.
   bool has_markers() const;
-  bool has_only_markers() const;
+  bool has_probes() const;
   bool IsMarker(KindId kind) const { return filter_.IsMarker(kind); }
+  bool IsProbe(KindId kind) const { return filter_.IsProbe(kind); }
+
+  // If it has neither samples nor calls, what it has: "markers", "probe hits" or both. Else empty.
+  std::string_view OnlyHits() const;
+  // Whether the stacks of probe hits stand in for samples, each with a weight of 1.
+  bool has_only_probe_stacks() const;
 
   // `user` is the command or option that needs them.
   Status RequireCalls(std::string_view user) const;

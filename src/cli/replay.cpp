@@ -8,11 +8,12 @@
 namespace weft {
 namespace {
 
-constexpr Usage kReplayUsage = {.synopsis = "replay [-i FILE] [OPTION...]",
-                                .description =
-                                    "Lists each thread's traced calls, nested, with their "
-                                    "durations, and its markers among them.",
-                                .most_operands = 1};
+constexpr Usage kReplayUsage = {
+    .synopsis = "replay [-i FILE] [OPTION...]",
+    .description =
+        "Lists each thread's traced calls, nested, with their "
+        "durations and values, and its markers\nand probe hits among them.",
+    .most_operands = 1};
 
 Result<int> ReplayAsJson(const Input& input, ThreadListing& listing, Printer& out) {
   StepWriter steps(out, input.catalog(), true);
@@ -51,7 +52,7 @@ Result<int> RunReplay(const Words& words) {
   if (!operands) return 0;
 
   WEFT_TRY(input.Open(*operands));
-  if (input.event() != KindId{} && !input.has_markers()) {
+  if (input.event() != KindId{} && !input.has_markers() && !input.has_probes()) {
     WEFT_TRY(input.RequireCalls("weft replay"));
   }
   using Interruptions = ThreadListing::Interruptions;
@@ -60,6 +61,10 @@ Result<int> RunReplay(const Words& words) {
   input.Read(true, Input::Calls::kLeftOut,
              {.event = [&](const ListedEvent& listed) { listing.Add(listed); },
               .go_on = [&](double) { return listing.status().ok(); }});
+  if (listing.needs_values()) {
+    WEFT_ASSIGN(const std::unique_ptr<Reader> other, input.Reopen());
+    listing.ReadValues(*other);
+  }
   WEFT_TRY(listing.status());
   return (presentation.json() ? ReplayAsJson : ReplayAsText)(input, listing, presentation.Begin());
 }

@@ -6,6 +6,7 @@
 #include "cli/input.h"
 #include "cli/presentation.h"
 #include "output/report_output.h"
+#include "output/value_report.h"
 
 namespace weft {
 namespace {
@@ -16,7 +17,8 @@ constexpr Usage kReportUsage = {
         "Shows where the time went. Self is the share spent in a function itself, and "
         "Total adds its callees.\nTraced calls also have a count, and the median, 99th percentile "
         "and longest of their durations.\nMarkers are counted by name, with the durations of spans "
-        "and the range of counters.",
+        "and the range of counters.\nProbe hits are counted by name too. Hits and calls can also "
+        "be counted by one of their values.",
     .most_operands = 1};
 
 Result<double> ParsePercent(std::string_view text) {
@@ -49,54 +51,112 @@ Result<std::optional<CallReport>> ReportCalls(Input& input, const ReportRequest&
   return Failure("calls are recorded without their CPU; use --by thread, or record with --sample");
 }
 
-// Markers have no stacks, places or CPUs to be grouped by.
-Status CheckViewOfMarkers(const Input& input, const ReportRequest& request) {
-  if (!input.has_only_markers()) return Ok();
+// Markers and probes have no places or CPUs to be grouped by, and only probes can have stacks.
+Status CheckViewOfHits(const Input& input, const ReportRequest& request) {
+  if (input.OnlyHits().empty()) return Ok();
   const bool by_name_or_task = request.grouping == Grouping::kFunction ||
                                request.grouping == Grouping::kThread ||
                                request.grouping == Grouping::kProcess;
-  if (by_name_or_task && !request.tree && !request.callers) return Ok();
+  const bool needs_stacks = request.tree || request.callers;
+  if (needs_stacks ? input.has_only_probe_stacks() : by_name_or_task) return Ok();
+  if (needs_stacks && input.has_probes()) {
+    return Failure(
+        "that view needs stacks, and {} has only {} without them; record with --probe-stacks, "
+        "--sample or --calls",
+        input.path(), input.OnlyHits());
+  }
   return Failure(
-      "that view needs samples or calls, and {} has only markers; use --by thread or --by process, "
+      "that view needs samples or calls, and {} has only {}; use --by thread or --by process, "
       "or record with --sample or --calls too",
-      input.path());
+      input.path(), input.OnlyHits());
 }
+
+// Only the calls can show which markers and probe hits are within a function.
+bool HitsNeedCalls(const Input& input) {
+  return (input.has_markers() || input.has_probes()) && !input.filters().functions.empty();
+}
+
+// Of markers, or of probes.
+class HitSums {
+ public:
+  HitSums(const Catalog& catalog, Grouping grouping, std::string_view type)
+      : type_(type), by_name_(catalog, Grouping::kFunction, type) {
+    if (grouping == Grouping::kThread || grouping == Grouping::kProcess) {
+      by_task_.emplace(catalog, grouping, type);
+    }
+  }
+
+  void Add(const ListedEvent& listed) {
+    by_name_.Add(listed);
+    if (by_task_) by_task_->Add(listed);
+  }
+
+  void AddSpan(KindId end, const Span& span) {
+    by_name_.AddSpan(end, span);
+    if (by_task_) by_task_->AddSpan(end, span);
+  }
+
+  MarkerReport Finish(Column order) const {
+    return {type_, by_name_.Rows(order),
+            by_task_ ? std::optional(by_task_->Rows(order)) : std::nullopt};
+  }
+
+ private:
+  std::string_view type_;
+  MarkerSums by_name_;
+  std::optional<MarkerSums> by_task_;
+};
 
 struct EventSums {
   Profile profile;
+  bool profile_of_probes = false;
   MarkerReport markers;
+  MarkerReport probes;
   PauseSums pauses;
 };
 
 EventSums SumEvents(Input& input, const ReportRequest& request) {
   const Catalog& catalog = input.catalog();
-  EventSums sums;
-  MarkerSums by_name(catalog, Grouping::kFunction);
-  std::optional<MarkerSums> by_task;
-  if (request.grouping == Grouping::kThread || request.grouping == Grouping::kProcess) {
-    by_task.emplace(catalog, request.grouping);
-  }
+  EventSums sums{.profile_of_probes =
+                     input.has_only_probe_stacks() && (request.tree || request.callers)};
+  HitSums markers(catalog, request.grouping, kMarkerType);
+  HitSums probes(catalog, request.grouping, kProbeType);
   const auto add_event = [&](const ListedEvent& listed) {
     if (input.IsMarker(listed.event.kind)) {
-      by_name.Add(listed);
-      if (by_task) by_task->Add(listed);
+      markers.Add(listed);
     } else if (listed.event.kind == input.event()) {
       sums.profile.Add(listed.event);
+    } else if (input.IsProbe(listed.event.kind)) {
+      probes.Add(listed);
+      if (sums.profile_of_probes) sums.profile.Add(listed.event, 1);
     } else {
       sums.pauses.Add(catalog, listed.event);
     }
   };
-  const auto add_span = [&](KindId end, const Span& span) {
-    by_name.AddSpan(end, span);
-    if (by_task) by_task->AddSpan(end, span);
-  };
-  // Only the calls can show which markers are within a function.
-  const bool needs_calls = input.has_markers() && !input.filters().functions.empty();
-  input.Read(true, needs_calls ? Input::Calls::kMerged : Input::Calls::kLeftOut,
-             {.event = add_event, .span = add_span});
-  sums.markers.by_name = by_name.Rows(request.order);
-  if (by_task) sums.markers.by_task = by_task->Rows(request.order);
+  input.Read(true, HitsNeedCalls(input) ? Input::Calls::kMerged : Input::Calls::kLeftOut,
+             {.event = add_event,
+              .span = [&](KindId end, const Span& span) { markers.AddSpan(end, span); }});
+  sums.markers = markers.Finish(request.order);
+  sums.probes = probes.Finish(request.order);
   return sums;
+}
+
+Result<ValueReport> ReportValues(Input& input, const std::string& name, ValueView view,
+                                 Column order) {
+  WEFT_ASSIGN(ValuePath path, ValuePath::Create(name, input.catalog()));
+  ValueSums sums(input.catalog(), std::move(path), view);
+  if (order != Column::kSelf && order != Column::kCalls &&
+      (view == ValueView::kHistogram || !sums.needs_calls())) {
+    return Misuse(
+        "that order is for --by-value with an argument or result of calls; leave out --sort");
+  }
+  EventVisitor visitor{.event = [&](const ListedEvent& listed) { sums.Add(listed.event); },
+                       .pairs_spans = false};
+  if (sums.needs_calls()) visitor.step = [&](const ThreadStep& at) { sums.Add(at); };
+  const bool merges = sums.needs_calls() || HitsNeedCalls(input);
+  input.Read(true, merges ? Input::Calls::kMerged : Input::Calls::kLeftOut, visitor);
+  input.PrintMergeGapToStderr();
+  return std::move(sums).Finish(order);
 }
 
 }  // namespace
@@ -106,6 +166,8 @@ Result<int> RunReport(const Words& words) {
   ReportRequest request;
   std::optional<uint64_t> limit;
   std::optional<double> min_percent;
+  std::optional<std::string> by_value;
+  std::optional<std::string> histogram;
   Presentation presentation;
   const auto set_key = [&](std::string_view key) { return ParseReportKey(key, request); };
   Options options;
@@ -116,6 +178,12 @@ Result<int> RunReport(const Words& words) {
   options.Flag("--tree", "show the call tree, from the roots down", request.tree);
   options.Parsed("--callers", "PATTERN", "show who calls these functions", request.callers,
                  Pattern::Parse);
+  const auto as_name = [](std::string_view text) -> Result<std::string> {
+    return std::string(text);
+  };
+  options.Parsed("--by-value", "NAME", "count by this value, as in n, order.id or '$retval'",
+                 by_value, as_name);
+  options.Parsed("--histogram", "NAME", "show how this value is spread", histogram, as_name);
   options.Parsed("--limit", "N", "show no more than N rows", limit,
                  [](std::string_view text) { return ParseCount(text, 1, UINT32_MAX); });
   options.Parsed("--min-percent", "P", "hide what is smaller (default: 0, and 0.5 in trees)",
@@ -126,16 +194,27 @@ Result<int> RunReport(const Words& words) {
   WEFT_ASSIGN(const std::optional<Words> operands, ParseCommandLine(options, words, kReportUsage));
   if (!operands) return 0;
   const std::array views = {request.tree, request.callers.has_value(),
-                            request.grouping != Grouping::kFunction};
+                            request.grouping != Grouping::kFunction, by_value.has_value(),
+                            histogram.has_value()};
   if (std::ranges::count(views, true) > 1) {
     return Misuse(
-        "--tree, --callers and --by are different views; give one, and narrow it with "
-        "filters such as --tid");
+        "--tree, --callers, --by, --by-value and --histogram are different views; give one, and "
+        "narrow it with filters such as --tid");
   }
 
   WEFT_TRY(input.Open(*operands));
+  if (by_value || histogram) {
+    WEFT_ASSIGN(
+        const ValueReport values,
+        ReportValues(input, by_value.value_or(histogram.value_or("")),
+                     by_value ? ValueView::kByValue : ValueView::kHistogram, request.order));
+    (presentation.json() ? WriteValueReportJson : PrintValueReport)(
+        presentation.Begin(), values,
+        {input.reader(), input.event(), input.filters().Describe(), limit, min_percent});
+    return presentation.End();
+  }
   request.with_inlined = input.with_inlined();
-  WEFT_TRY(CheckViewOfMarkers(input, request));
+  WEFT_TRY(CheckViewOfHits(input, request));
   const EventSums sums = SumEvents(input, request);
   WEFT_ASSIGN(const Report report, MakeReport(request, input.catalog(), sums.profile));
   WEFT_ASSIGN(const std::optional<CallReport> calls, ReportCalls(input, request));
@@ -146,7 +225,9 @@ Result<int> RunReport(const Words& words) {
                               min_percent,
                               calls ? &*calls : nullptr,
                               input.has_markers() ? &sums.markers : nullptr,
-                              sums.pauses};
+                              input.has_probes() ? &sums.probes : nullptr,
+                              sums.pauses,
+                              sums.profile_of_probes};
   input.PrintMergeGapToStderr();
   Printer& out = presentation.Begin();
   (presentation.json() ? WriteReportJson : PrintReport)(out, report, context);

@@ -12,7 +12,7 @@ Result<int> RunScript(const Words& words) {
       .synopsis = "script [-i FILE] [OPTION...]",
       .description =
           "Lists all events in time order: samples with their stacks, entries and exits, markers "
-          "with\ntheir values, pauses and control changes.",
+          "and\nprobe hits with their values, pauses and control changes.",
       .most_operands = 1};
   Input input;
   Presentation presentation;

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "analysis/call_values.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "format/composite.h"
 #include "output/script_output.h"
 #include "output/step_writer.h"
 
@@ -30,6 +32,17 @@ const std::vector<Field>& FieldsOfSteps() {
   return fields;
 }
 
+// Its JSON; but what JSON would quote stands bare, as the field is a string already.
+std::string CtfTextOfComposite(std::string_view bytes) {
+  ByteCursor in(bytes);
+  const CompositeItem item = ReadCompositeItem(in);
+  const auto* string = std::get_if<std::string_view>(&item.value);
+  if (string != nullptr && in.empty()) return std::string(*string);
+  std::string json;
+  AppendJsonValue({.type = FieldType::kComposite}, bytes, json);
+  return json.starts_with('"') ? json.substr(1, json.size() - 2) : json;
+}
+
 // A trace has one clock, and the wall clock can be set, or the machine restarted, between runs.
 size_t CountRunsOnOtherClocks(const std::vector<Run>& runs) {
   const auto offset = [](const Run& run) { return run.start_wall_ns - run.start_monotonic_ns; };
@@ -49,6 +62,8 @@ CtfWriter::CtfWriter(CtfDirectory directory, const Reader& reader, bool with_inl
   directory_.WriteMetadata(CtfPreamble(runs.empty() ? Run{} : runs.front()));
   for (const EventKind& kind : catalog_.kinds) {
     roles_.push_back(kind.type == kMarkerType ? RoleOf(kind) : MarkerRole::kInstant);
+    has_composites_.push_back(std::ranges::count(kind.fields, FieldType::kComposite, &Field::type) >
+                              0);
   }
 }
 
@@ -58,19 +73,37 @@ void CtfWriter::Write(const ListedEvent& listed) {
   if (listed.span) extras |= kDuration;
   if (listed.span && listed.span->on_another_thread) extras |= kBeginTid;
   if (event.cpu != kUnknownCpu) extras |= kCpu;
-  WriteEvent(catalog_.kinds[event.kind], listed, extras);
+  const EventKind& kind = catalog_.kinds[event.kind];
+  if (!has_composites_[Index(event.kind)]) return WriteEvent(kind, listed, extras);
+  values_.clear();
+  AddValues(event);
+  Event as_text = event;
+  as_text.values = values_;
+  WriteEvent(kind, {as_text, listed.span}, extras);
+}
+
+void CtfWriter::AddValues(const Event& event) {
+  const EventKind& kind = catalog_.kinds[event.kind];
+  composites_.resize(kind.fields.size());
+  for (size_t i = FirstShownField(kind); i < kind.fields.size(); ++i) {
+    Value& value = values_.emplace_back(event.values[i]);
+    const auto* bytes = std::get_if<std::string_view>(&value);
+    if (bytes == nullptr || kind.fields[i].type != FieldType::kComposite) continue;
+    composites_[i] = CtfTextOfComposite(*bytes);
+    value = std::string_view(composites_[i]);
+  }
 }
 
 void CtfWriter::Write(const ThreadStep& at) {
   const CallStep& step = at.step;
   const std::string_view type = TypeOfStep(step);
   if (type.empty()) return;
-  step_values_.clear();
+  values_.clear();
   uint8_t present = 0;
   uint8_t next = 1;
   const auto add_if = [&](bool applies, const Value& value) {
     if (applies) {
-      step_values_.push_back(value);
+      values_.push_back(value);
       present |= next;
     }
     next <<= 1;
@@ -85,14 +118,20 @@ void CtfWriter::Write(const ThreadStep& at) {
   for (const bool flag : {step.kind == StepKind::kUntimed, step.joined, step.other_stack}) {
     add_if(flag, uint64_t{1});
   }
-  std::unique_ptr<EventKind>& kind = step_kinds_[{type, present}];
+  if (at.values != nullptr) AddValues(*at.values);
+  const KindId values_kind = at.values != nullptr ? at.values->kind : KindId{};
+  std::unique_ptr<EventKind>& kind = step_kinds_[{type, present, values_kind}];
   if (!kind) {
     kind = std::make_unique<EventKind>(EventKind{.type = std::string(type)});
     for (size_t i = 0; i < FieldsOfSteps().size(); ++i) {
       if ((present >> i & 1) != 0) kind->fields.push_back(FieldsOfSteps()[i]);
     }
+    const EventKind& own = catalog_.kinds[values_kind];
+    for (size_t i = FirstShownField(own); i < own.fields.size(); ++i) {
+      kind->fields.push_back(own.fields[i]);
+    }
   }
-  const Event event{.time_ns = step.time_ns, .task = at.task, .values = step_values_};
+  const Event event{.time_ns = step.time_ns, .task = at.task, .values = values_};
   WriteEvent(*kind, {event}, 0);
 }
 

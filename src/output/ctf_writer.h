@@ -7,6 +7,7 @@
 
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "analysis/event_walk.h"
@@ -33,6 +34,7 @@ class CtfWriter {
   // What stands beside an event's own fields.
   enum Extra : uint8_t { kRole = 1, kDuration = 2, kBeginTid = 4, kCpu = 8 };
 
+  void AddValues(const Event& event);
   void WriteEvent(const EventKind& kind, const ListedEvent& listed, uint8_t extras);
   uint32_t ClassOf(const EventKind& kind, const Event& event, uint8_t extras);
   void Define(uint32_t id, const EventKind& kind, const Event& event, uint8_t extras);
@@ -46,11 +48,16 @@ class CtfWriter {
   bool with_inlined_;
   std::vector<MarkerRole> roles_;  // by KindId
 
-  absl::flat_hash_map<std::pair<std::string_view, uint8_t>, std::unique_ptr<EventKind>> step_kinds_;
+  std::vector<bool> has_composites_;  // likewise
+
+  // By type, the fields that are present, and the kind of the call's values.
+  absl::flat_hash_map<std::tuple<std::string_view, uint8_t, KindId>, std::unique_ptr<EventKind>>
+      step_kinds_;
   absl::flat_hash_map<std::string, uint32_t> classes_;
   ByteWriter class_key_;
-  std::vector<Value> step_values_;
-  std::vector<std::string> stack_;  // of the event that is being written
+  std::vector<Value> values_;  // of the event that is being written, if they are not its own
+  std::vector<std::string> composites_;  // their text
+  std::vector<std::string> stack_;       // of the event that is being written
 
   CtfPacketHeader packet_;
   ByteWriter events_;

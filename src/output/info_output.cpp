@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/call_values.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -44,6 +45,9 @@ std::string DescribeCount(const EventKind& kind, uint64_t count) {
   if (kind.type == kPauseType) return fmt::format("{} to {}", Plural(count, "pause"), kind.name);
   if (kind.type == kControlType)
     return fmt::format("{} of weft ctl {}", Plural(count, "use"), kind.name);
+  if (kind.type == kProbeType) {
+    return fmt::format("{} of {} (probe)", Plural(count, "hit"), kind.name);
+  }
   if (kind.type == kMarkerType) {
     return fmt::format("{} of {} ({})", Plural(count, "hit"), kind.name,
                        kMarkerRoleNames[static_cast<size_t>(RoleOf(kind))]);
@@ -57,6 +61,7 @@ std::vector<std::string> DescribeCounts(const Catalog& catalog, const InfoCounts
   std::map<std::string, size_t> places;
   for (uint32_t id = 1; id < catalog.kinds.size(); ++id) {
     const EventKind& kind = catalog.kinds[KindId{id}];
+    if (HoldsCallValues(kind)) continue;
     const auto [place, added] = places.try_emplace(DescribeCount(kind, 0), sums.size());
     if (added) sums.emplace_back(&kind, 0);
     sums[place->second].second += counts.by_kind[id];
@@ -97,6 +102,7 @@ void WriteEvents(JsonWriter& json, const Catalog& catalog, const InfoCounts& cou
   json.Key("events").BeginArray();
   for (uint32_t id = 1; id < catalog.kinds.size(); ++id) {
     const EventKind& kind = catalog.kinds[KindId{id}];
+    if (HoldsCallValues(kind)) continue;
     by_type[kind.type] += counts.by_kind[id];
     json.BeginObject();
     json.Key("type").String(kind.type);
@@ -112,6 +118,7 @@ void WriteEvents(JsonWriter& json, const Catalog& catalog, const InfoCounts& cou
   json.Key("samples").Number(by_type[kSampleType]);
   json.Key("calls").Number(by_type[kEnterType]);
   json.Key("markers").Number(by_type[kMarkerType]);
+  json.Key("probe_hits").Number(by_type[kProbeType]);
   json.Key("pauses").Number(counts.pauses.count);
   json.EndObject();
   WritePauses(json, counts.pauses);

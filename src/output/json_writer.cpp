@@ -6,6 +6,8 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "format/composite.h"
+#include "output/field_names.h"
 
 namespace weft {
 namespace {
@@ -48,10 +50,49 @@ void AppendJsonReal(double real, std::string& out) {
   fmt::format_to(std::back_inserter(out), FMT_COMPILE("{}"), real);
 }
 
+void AppendJsonComposite(ByteCursor& in, int depth, std::string& out);
+
+void AppendJsonRecord(ByteCursor& in, size_t count, int depth, std::string& out) {
+  std::vector<std::string> keys;
+  std::vector<std::string> members;
+  while (keys.size() < count && in.ok()) {
+    keys.push_back(ValidUtf8(in.String()));
+    AppendJsonComposite(in, depth + 1, members.emplace_back());
+  }
+  keys = DistinctNames(std::move(keys));
+  out += '{';
+  for (size_t i = 0; i < keys.size(); ++i) {
+    if (i > 0) out += ',';
+    AppendJsonString(keys[i], out);
+    out.append(":").append(members[i]);
+  }
+  out += '}';
+}
+
+void AppendJsonComposite(ByteCursor& in, int depth, std::string& out) {
+  const CompositeItem item = ReadCompositeItem(in);
+  if (item.is_scalar()) return AppendJsonValue({.type = item.type}, item.value, out);
+  if (depth == kDeepestComposite) return in.Fail();
+  if (item.tag == CompositeTag::kRecord) return AppendJsonRecord(in, item.count, depth, out);
+  out += '[';
+  for (size_t i = 0; i < item.count && in.ok(); ++i) {
+    if (i > 0) out += ',';
+    AppendJsonComposite(in, depth + 1, out);
+  }
+  out += ']';
+}
+
 }  // namespace
 
 void AppendJsonValue(const Field& field, const Value& value, std::string& out) {
-  if (const auto* text = std::get_if<std::string_view>(&value)) return AppendJsonString(*text, out);
+  if (const auto* text = std::get_if<std::string_view>(&value)) {
+    if (field.type != FieldType::kComposite) return AppendJsonString(*text, out);
+    const size_t start = out.size();
+    ByteCursor in(*text);
+    AppendJsonComposite(in, 0, out);
+    if (!in.ok() || !in.empty()) out.replace(start, std::string::npos, "null");
+    return;
+  }
   if (const auto* real = std::get_if<double>(&value)) return AppendJsonReal(*real, out);
   if (const auto* number = std::get_if<int64_t>(&value)) return AppendJsonInteger(*number, out);
   const auto* number = std::get_if<uint64_t>(&value);

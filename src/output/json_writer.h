@@ -10,7 +10,7 @@
 
 namespace weft {
 
-// What a JSON number cannot hold exactly becomes a string.
+// What a JSON number cannot hold exactly becomes a string. A malformed composite is null.
 void AppendJsonValue(const Field& field, const Value& value, std::string& out);
 
 inline constexpr std::string_view kReplacementCharacter = "\ufffd";

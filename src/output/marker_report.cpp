@@ -26,7 +26,8 @@ Cells TitlesOf(const MarkerRow& row) {
   return titles;
 }
 
-std::string_view NameTitleOf(MarkerRole role) {
+std::string_view NameTitleOf(std::string_view type, MarkerRole role) {
+  if (type == kProbeType) return "Probe";
   if (role == MarkerRole::kBegin) return "Span";
   return role == MarkerRole::kCounter ? "Counter" : "Marker";
 }
@@ -61,7 +62,7 @@ std::string RemarksOn(const MarkerRow& row) {
 }
 
 // The rows have one role.
-void PrintMarkerTable(Printer& out, std::span<const MarkerRow> rows,
+void PrintMarkerTable(Printer& out, std::string_view type, std::span<const MarkerRow> rows,
                       std::optional<uint64_t> limit) {
   const size_t shown = std::min<uint64_t>(rows.size(), limit.value_or(UINT64_MAX));
   std::vector<Cells> lines = {TitlesOf(rows.front())};
@@ -75,7 +76,7 @@ void PrintMarkerTable(Printer& out, std::span<const MarkerRow> rows,
     for (size_t i = 0; i < cells.size(); ++i) text += fmt::format("{:>{}}  ", cells[i], widths[i]);
     return text;
   };
-  PrintLine(out, Style::kBold, aligned(lines.front()).append(NameTitleOf(rows.front().role)));
+  PrintLine(out, Style::kBold, aligned(lines.front()).append(NameTitleOf(type, rows.front().role)));
   for (size_t i = 0; i < shown; ++i) {
     const std::string numbers = aligned(lines[i + 1]);
     const std::string remarks = RemarksOn(rows[i]);
@@ -88,11 +89,13 @@ void PrintMarkerTable(Printer& out, std::span<const MarkerRow> rows,
   }
 }
 
-void WriteMarkerRow(JsonWriter& json, const MarkerRow& row) {
+void WriteMarkerRow(JsonWriter& json, std::string_view type, const MarkerRow& row) {
   json.BeginObject();
   json.Key("name").String(row.name);
-  json.Key("role").String(
-      row.role == MarkerRole::kBegin ? "span" : kMarkerRoleNames[static_cast<size_t>(row.role)]);
+  if (type == kMarkerType) {
+    json.Key("role").String(
+        row.role == MarkerRole::kBegin ? "span" : kMarkerRoleNames[static_cast<size_t>(row.role)]);
+  }
   if (row.pid) json.Key("pid").Number(*row.pid);
   if (row.tid) json.Key("tid").Number(*row.tid);
   json.Key("count").Number(row.count);
@@ -112,9 +115,9 @@ void WriteMarkerRow(JsonWriter& json, const MarkerRow& row) {
   json.EndObject();
 }
 
-void WriteMarkerRows(JsonWriter& json, const std::vector<MarkerRow>& rows) {
+void WriteMarkerRows(JsonWriter& json, std::string_view type, const std::vector<MarkerRow>& rows) {
   json.BeginArray();
-  for (const MarkerRow& row : rows) WriteMarkerRow(json, row);
+  for (const MarkerRow& row : rows) WriteMarkerRow(json, type, row);
   json.EndArray();
 }
 
@@ -136,28 +139,35 @@ void WritePauses(JsonWriter& json, const PauseSums& pauses) {
 void PrintMarkersHeading(Printer& out, const MarkerReport& report) {
   uint64_t hits = 0;
   for (const MarkerRow& row : report.by_name) hits += row.count + row.ended + row.unbegun;
-  PrintLine(out, Style::kPlain,
-            fmt::format("{} of {}", Plural(hits, "hit"), Plural(report.by_name.size(), "marker")));
+  PrintLine(
+      out, Style::kPlain,
+      fmt::format("{} of {}", Plural(hits, "hit"), Plural(report.by_name.size(), report.type)));
 }
 
 void PrintMarkersBody(Printer& out, const MarkerReport& report, const ReportContext& context) {
   std::span<const MarkerRow> rows = report.by_task ? *report.by_task : report.by_name;
-  if (rows.empty()) {
+  if (rows.empty() && report.type == kProbeType) {
+    out.Write(context.filters.empty()
+                  ? "No probe was hit. Unless a gap says why, record for longer.\n"
+                  : "No probe hits pass the filters.\n");
+  } else if (rows.empty()) {
     out.Write(context.filters.empty() ? "No marker was hit. Unless a gap says why, record for "
                                         "longer, or choose more with --markers=PATTERN.\n"
                                       : "No markers pass the filters.\n");
   }
   while (!rows.empty()) {
     const size_t count = std::ranges::count(rows, rows.front().role, &MarkerRow::role);
-    PrintMarkerTable(out, rows.first(count), context.limit);
+    PrintMarkerTable(out, report.type, rows.first(count), context.limit);
     rows = rows.subspan(count);
     if (!rows.empty()) out.Write("\n");
   }
 }
 
 void WriteMarkers(JsonWriter& json, const MarkerReport& report) {
-  WriteMarkerRows(json.Key("markers"), report.by_name);
-  if (report.by_task) WriteMarkerRows(json.Key("marker_rows"), *report.by_task);
+  WriteMarkerRows(json.Key(fmt::format("{}s", report.type)), report.type, report.by_name);
+  if (report.by_task) {
+    WriteMarkerRows(json.Key(fmt::format("{}_rows", report.type)), report.type, *report.by_task);
+  }
 }
 
 }  // namespace weft

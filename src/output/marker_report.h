@@ -1,4 +1,4 @@
-// The part of `weft report` that is about markers and pauses.
+// The part of `weft report` that is about markers, probes and pauses.
 #pragma once
 
 #include <string>

@@ -6,9 +6,11 @@
 
 #include "analysis/marker_sums.h"
 #include "base/clock.h"
+#include "base/cpp_names.h"
 #include "base/text.h"
 #include "output/fit.h"
 #include "output/gaps.h"
+#include "output/script_output.h"
 #include "output/step_writer.h"
 
 namespace weft {
@@ -41,6 +43,7 @@ enum ReplayMarkIndex : uint8_t { kBeganEarlier = 10, kResumed, kOtherStack, kUnt
 static_assert(static_cast<size_t>(Ending::kClipped) + 1 == kBeganEarlier);
 
 constexpr size_t kNarrowestCall = 24;
+constexpr size_t kReplayColumnsWidth = 26;  // of the time and the duration
 
 // Decimal points and units line up, so that sizes can be told at a glance.
 void AppendDuration(uint64_t ns, std::string& line) {
@@ -60,6 +63,11 @@ void AppendDuration(uint64_t ns, std::string& line) {
 }
 
 std::string_view ExplainEmptyReplay(const Catalog& catalog, bool filtered) {
+  if (HasKindOfType(catalog, kProbeType)) {
+    return filtered ? "No calls, markers or probe hits pass the filters.\n"
+                    : "There are no calls, markers or probe hits. Unless a gap says why, record "
+                      "for longer.\n";
+  }
   if (FindCallKind(catalog) == KindId{} || HasKindOfType(catalog, kMarkerType)) {
     return filtered ? "No calls or markers pass the filters.\n"
                     : "There are no calls or markers. Unless a gap says why, record for longer.\n";
@@ -80,9 +88,10 @@ void ReplayPrinter::Write(const ThreadStep& at) {
   open_calls_ = at.levels_after();
   if (step.closes()) {
     const std::optional<ThreadStep> opened = std::exchange(opened_, std::nullopt);
-    return PrintCall(at.depth, opened ? &opened->step : nullptr, &step);
+    return PrintCall(at.depth, opened ? &opened->step : nullptr, &step, ResultOf(at));
   }
   PrintOpened();
+  NoteArguments(at);
   if (step.opens()) {
     opened_ = at;
   } else if (step.kind == StepKind::kUntimed) {
@@ -91,6 +100,27 @@ void ReplayPrinter::Write(const ThreadStep& at) {
     StartLine(step.time_ns, std::nullopt, at.depth);
     out_.Print("{}{}\n", line_, out_.Styled(Style::kWarning, "[events were lost here]"));
   }
+}
+
+void ReplayPrinter::NoteArguments(const ThreadStep& at) {
+  arguments_.clear();
+  if (at.depth >= had_arguments_.size()) had_arguments_.resize(at.depth + 1);
+  had_arguments_[at.depth] = at.values != nullptr;
+  if (at.values == nullptr) return;
+  arguments_ = fmt::format("({})", kinds_[Index(at.values->kind)].ListFields(*at.values));
+}
+
+std::string ReplayPrinter::ResultOf(const ThreadStep& at) const {
+  if (at.values == nullptr) return "";
+  const KindText& kind = kinds_[Index(at.values->kind)];
+  const size_t shown = kind.keys.size() - kind.first_shown;
+  if (shown == 0) return "";
+  if (shown > 1 || kind.keys.back() != kResultField) {
+    return fmt::format(" = {{{}}}", kind.ListFields(*at.values));
+  }
+  std::string result = " = ";
+  AppendJsonValue(kind.schema.fields.back(), at.values->values.back(), result);
+  return result;
 }
 
 void ReplayPrinter::PrintOpened() {
@@ -115,6 +145,15 @@ void ReplayPrinter::Write(TaskId thread, const ListedEvent& listed) {
     line_ += out_.Styled(Style::kWarning, remark);
   }
   out_.Write(line_ += '\n');
+  PrintStack(event.stack);
+}
+
+void ReplayPrinter::PrintStack(StackId stack) {
+  ForEachActivation(catalog_, stack, true, [&](const Activation& at, uint64_t offset) {
+    const std::string frame = fmt::format("at {}{}", at.label.name, PlaceOfActivation(at, offset));
+    out_.Print("{:{}}{}  {}\n", "", kReplayColumnsWidth, Indentation(open_calls_),
+               out_.Styled(Style::kDim, Printable(frame)));
+  });
 }
 
 std::string ReplayPrinter::RemarkOn(TaskId thread, const ListedEvent& listed) const {
@@ -155,19 +194,23 @@ void ReplayPrinter::StartLine(uint64_t time_ns, std::optional<uint64_t> duration
   line_.append("  ").append(Indentation(depth));
 }
 
-void ReplayPrinter::PrintCall(size_t depth, const CallStep* opening, const CallStep* closing) {
+void ReplayPrinter::PrintCall(size_t depth, const CallStep* opening, const CallStep* closing,
+                              std::string_view result) {
   const CallStep& first = opening != nullptr ? *opening : *closing;
   StartLine(first.time_ns, closing != nullptr ? std::optional(closing->duration_ns) : std::nullopt,
             depth);
   if (opening == nullptr) line_ += "} ";
   const std::string marks = MarksOf(opening, closing);
-  const std::string& name = NameOf(first.function);
-  const size_t used = line_.size() + marks.size() + 2;
+  std::string_view name = NameOf(first.function);
+  if (had_arguments_[depth] || !result.empty()) name = WithoutParameters(name);
+  const std::string_view arguments = opening != nullptr ? arguments_ : std::string_view();
+  const size_t used = line_.size() + arguments.size() + result.size() + marks.size() + 2;
   if (const std::optional<size_t> width = out_.width(); width && used + name.size() > *width) {
     line_ += ShortenName(name, std::max(*width - std::min(*width, used), kNarrowestCall));
   } else {
     line_ += name;
   }
+  line_.append(arguments).append(result);
   if (closing == nullptr && opening->opens()) line_ += " {";
   if (!marks.empty()) line_ += out_.Styled(Style::kWarning, marks);
   out_.Write(line_ += '\n');

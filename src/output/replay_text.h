@@ -11,13 +11,13 @@
 
 namespace weft {
 
-// The nested listing of calls and markers. It takes one thread after another.
+// The nested listing of calls, markers and probe hits. It takes one thread after another.
 class ReplayPrinter {
  public:
   ReplayPrinter(Printer& out, const Catalog& catalog);
 
   void Write(const ThreadStep& at);
-  // A marker, a pause or a control change. Those of no thread come last, with a zero `thread`.
+  // Any other event. Those of no thread come last, with a zero `thread`.
   void Write(TaskId thread, const ListedEvent& listed);
 
   // Explains the marks that were used, and lists the gaps. `filters` are the command's own.
@@ -28,8 +28,13 @@ class ReplayPrinter {
   void PrintOpened();
   std::string RemarkOn(TaskId thread, const ListedEvent& listed) const;
 
+  void PrintStack(StackId stack);
+  void NoteArguments(const ThreadStep& at);
+  std::string ResultOf(const ThreadStep& at) const;
+
   // One of the steps may be null.
-  void PrintCall(size_t depth, const CallStep* opening, const CallStep* closing);
+  void PrintCall(size_t depth, const CallStep* opening, const CallStep* closing,
+                 std::string_view result = {});
   void StartLine(uint64_t time_ns, std::optional<uint64_t> duration_ns, size_t depth);
   std::string MarksOf(const CallStep* opening, const CallStep* closing);
   const std::string& NameOf(uint32_t frame);
@@ -41,6 +46,8 @@ class ReplayPrinter {
   size_t open_calls_ = 0;
   std::optional<ThreadStep> opened_;  // waits to see whether the call fits on one line
   std::vector<std::string> names_;    // by frame, once used
+  std::string arguments_;             // of the latest entry, in parentheses; or empty
+  std::vector<bool> had_arguments_;   // by depth
   uint32_t used_marks_ = 0;
   std::string line_;
 };

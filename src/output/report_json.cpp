@@ -52,6 +52,10 @@ void WriteRows(JsonWriter& json, const std::vector<Row>& rows, Grouping grouping
       WriteCost(json, "self_", row.self);
       WriteCost(json, "total_", row.total);
     }
+    if (context.tree_of_probes) {
+      json.Key("self_hits").Number(row.self.samples);
+      json.Key("total_hits").Number(row.total.samples);
+    }
     if (context.calls != nullptr) WriteCallStats(json, row.calls);
     json.EndObject();
   }
@@ -85,6 +89,12 @@ void WriteTrees(JsonWriter& json, const Report& report, const ReportContext& con
       WriteCost(json, "total_", node.total);
     });
     key = "traced_" + key;
+  }
+  if (context.tree_of_probes) {
+    WriteTree(json.Key(key), report.tree, report.labels, [&](const CallTree::Node& node) {
+      if (!callers) json.Key("self_hits").Number(node.self.samples);
+      json.Key("total_hits").Number(node.total.samples);
+    });
   }
   if (context.calls == nullptr) return;
   WriteTree(json.Key(key), context.calls->tree, context.calls->labels,
@@ -122,6 +132,7 @@ void WriteReportJson(Printer& out, const Report& report, const ReportContext& co
   }
   if (report.view != Report::View::kTable) WriteTrees(json, report, context);
   if (context.markers != nullptr) WriteMarkers(json, *context.markers);
+  if (context.probes != nullptr) WriteMarkers(json, *context.probes);
   if (context.pauses.count > 0) WritePauses(json, context.pauses);
   json.EndObject();
   json.EndLine();

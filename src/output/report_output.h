@@ -21,10 +21,16 @@ struct ReportContext {
   std::optional<double> min_percent;
   const CallReport* calls = nullptr;      // if they were traced
   const MarkerReport* markers = nullptr;  // if they were recorded
+  const MarkerReport* probes = nullptr;   // likewise
   PauseSums pauses;
+  bool tree_of_probes = false;  // the Report is of the stacks of probe hits, and not of samples
 
   bool shows_samples() const { return event != KindId{}; }
 };
+
+// The lines that every view starts with: what was recorded, and what is missing or left out.
+void PrintTarget(Printer& out, const ReportContext& context);
+void PrintCaveats(Printer& out, const ReportContext& context);
 
 void PrintReport(Printer& out, const Report& report, const ReportContext& context);
 

@@ -98,7 +98,8 @@ class ReportPrinter {
     const CallTree& tree = report_.tree;
     const bool callers = report_.view == Report::View::kCallers;
     PrintLine(out_, Style::kBold,
-              callers ? "  Total    Samples  Function, then its callers"
+              callers ? fmt::format("  Total {:>10}  Function, then its callers",
+                                    context_.tree_of_probes ? "Hits" : "Samples")
                       : "  Total    Self  Function, then its callees");
     std::vector<std::string> stems = {""};
     uint32_t top = CallTree::kRoot;
@@ -139,6 +140,16 @@ class ReportPrinter {
   const ReportContext& context_;
 };
 
+}  // namespace
+
+void PrintTarget(Printer& out, const ReportContext& context) {
+  const std::vector<Run>& runs = context.reader.info().runs;
+  if (runs.empty()) return;
+  const size_t others = runs.size() - 1;
+  PrintLine(out, Style::kBold,
+            runs.front().target + (others > 0 ? ", and " + Plural(others, "more run") : ""));
+}
+
 void PrintCaveats(Printer& out, const ReportContext& context) {
   if (!context.filters.empty()) {
     PrintLine(out, Style::kPlain,
@@ -152,38 +163,35 @@ void PrintCaveats(Printer& out, const ReportContext& context) {
   }
 }
 
-}  // namespace
-
 void PrintReport(Printer& out, const Report& report, const ReportContext& context) {
-  const RecordingInfo& info = context.reader.info();
-  if (!info.runs.empty()) {
-    const size_t others = info.runs.size() - 1;
-    PrintLine(out, Style::kBold,
-              info.runs.front().target + (others > 0 ? ", and " + Plural(others, "more run") : ""));
-  }
+  PrintTarget(out, context);
   ReportPrinter samples(out, report, context);
   if (context.calls != nullptr) PrintCallsHeading(out, *context.calls, context);
   if (context.shows_samples()) samples.PrintHeading();
   if (context.markers != nullptr) PrintMarkersHeading(out, *context.markers);
+  if (context.probes != nullptr) PrintMarkersHeading(out, *context.probes);
   if (context.pauses.count > 0) PrintLine(out, Style::kPlain, DescribePauses(context.pauses));
   PrintCaveats(out, context);
   if (context.calls != nullptr) {
     out.Write("\n");
     PrintCallsBody(out, *context.calls, context);
   }
-  if (context.shows_samples()) {
+  if (context.shows_samples() || (context.tree_of_probes && report.total.samples > 0)) {
     out.Write("\n");
     samples.PrintBody();
   }
-  if (context.markers != nullptr) {
+  for (const MarkerReport* hits : {context.markers, context.probes}) {
+    if (hits == nullptr) continue;
     out.Write("\n");
-    PrintMarkersBody(out, *context.markers, context);
-  } else if (context.calls == nullptr && !context.shows_samples()) {
-    out.Write(context.filters.empty() ? "\nThere are no samples, calls or markers. Unless a gap "
-                                        "says why, record for longer.\n"
+    PrintMarkersBody(out, *hits, context);
+  }
+  if (context.calls == nullptr && !context.shows_samples() && context.markers == nullptr &&
+      context.probes == nullptr) {
+    out.Write(context.filters.empty() ? "\nThere are no samples, calls or markers, and no probe "
+                                        "hits. Unless a gap says why, record for longer.\n"
                                       : "\nNothing passes the filters.\n");
   }
-  PrintGapsAsFooter(out, info);
+  PrintGapsAsFooter(out, context.reader.info());
 }
 
 }  // namespace weft

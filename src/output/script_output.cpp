@@ -88,9 +88,7 @@ void EventWriter::WriteJson(const ListedEvent& listed) {
     json_.Key("begin_tid").Number(catalog_.tasks[listed.span->begin_task].tid);
   }
   json_.Key("fields").BeginObject();
-  for (size_t i = 0; i < kind.keys.size(); ++i) {
-    json_.Key(kind.keys[i]).FieldValue(kind.schema.fields[i], event.values[i]);
-  }
+  kind.WriteFields(event, json_);
   json_.EndObject();
   if (event.stack != kEmptyStack || kind.schema.type == kSampleType) WriteStack(event.stack);
   json_.EndObject();

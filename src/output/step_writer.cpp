@@ -61,7 +61,10 @@ void StepWriter::WriteText(const ThreadStep& at, std::string_view type) {
   }
   if (step.kind == StepKind::kUntimed) out_.Write(" untimed");
   if (step.joined) out_.Write(" began_earlier");
-  out_.Write(step.other_stack ? " other_stack\n" : "\n");
+  if (step.other_stack) out_.Write(" other_stack");
+  std::string rest;
+  if (at.values != nullptr) kinds_[Index(at.values->kind)].AppendFields(*at.values, rest);
+  out_.Write(rest += '\n');
 }
 
 void StepWriter::WriteJson(const ThreadStep& at, std::string_view type) {
@@ -88,6 +91,7 @@ void StepWriter::WriteJson(const ThreadStep& at, std::string_view type) {
   if (step.joined) json_.Key("began_earlier").Bool(true);
   if (step.other_stack) json_.Key("other_stack").Bool(true);
   json_.Key("fields").BeginObject();
+  if (at.values != nullptr) kinds_[Index(at.values->kind)].WriteFields(*at.values, json_);
   json_.EndObject();
   json_.EndObject();
   json_.EndLine();

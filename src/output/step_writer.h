@@ -5,6 +5,7 @@
 #include "analysis/merged_calls.h"
 #include "format/catalog.h"
 #include "output/json_writer.h"
+#include "output/kind_text.h"
 #include "output/printer.h"
 
 namespace weft {
@@ -13,7 +14,7 @@ namespace weft {
 class StepWriter {
  public:
   StepWriter(Printer& out, const Catalog& catalog, bool json)
-      : out_(out), catalog_(catalog), as_json_(json), json_(out) {}
+      : out_(out), catalog_(catalog), as_json_(json), kinds_(TextOfKinds(catalog)), json_(out) {}
 
   void Write(const ThreadStep& at);
 
@@ -24,6 +25,7 @@ class StepWriter {
   Printer& out_;
   const Catalog& catalog_;
   bool as_json_;
+  std::vector<KindText> kinds_;
   JsonWriter json_;
 };
 
