@@ -7,7 +7,6 @@
 
 #include "base/clock.h"
 #include "process/procfs.h"
-#include "sample/perf_event.h"
 
 namespace weft {
 namespace {
@@ -23,9 +22,10 @@ constexpr uint64_t kForkRecordDelay = 2 * kMillisecond;
 
 }  // namespace
 
-Attacher::Attacher(std::vector<int> pids, bool with_descendants, Hooks hooks)
+Attacher::Attacher(std::vector<int> pids, bool with_descendants, Purpose purpose, Hooks hooks)
     : roots_(std::move(pids)),
       with_descendants_(with_descendants),
+      purpose_(purpose),
       hooks_(std::move(hooks)),
       processes_(roots_.begin(), roots_.end()) {}
 
@@ -81,13 +81,14 @@ void Attacher::Attach(const std::vector<Thread>& threads) {
 void Attacher::NoteRefusal(const Thread& thread, int error) {
   const bool denied = error == EACCES || error == EPERM;
   if (!started_ && (!denied || std::ranges::find(roots_, thread.pid) != roots_.end())) {
-    failure_ = ExplainOpenFailure(error, fmt::format("process {}", thread.pid));
+    failure_ = ExplainOpenFailure(error, fmt::format("process {}", thread.pid), purpose_);
     return;
   }
   hooks_.note_gap({.kind = gap_kind::kUnfollowedTasks,
                    .count = 1,
-                   .detail = fmt::format("threads of process {} could not be sampled: {}",
-                                         thread.pid, ErrnoText(error)),
+                   .detail = fmt::format("threads of process {} could not be {}: {}", thread.pid,
+                                         purpose_ == Purpose::kProbing ? "probed" : "sampled",
+                                         ErrnoText(error)),
                    .remedy = denied ? "record as root" : "raise `ulimit -Hn`"});
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/status.h"
 #include "format/gap.h"
+#include "sample/perf_event.h"
 
 namespace weft {
 
@@ -26,7 +27,7 @@ class Attacher {
     std::function<void(const Gap&)> note_gap;
   };
 
-  Attacher(std::vector<int> pids, bool with_descendants, Hooks hooks);
+  Attacher(std::vector<int> pids, bool with_descendants, Purpose purpose, Hooks hooks);
 
   Status Start();
 
@@ -51,6 +52,7 @@ class Attacher {
 
   const std::vector<int> roots_;
   const bool with_descendants_;
+  const Purpose purpose_;
   Hooks hooks_;
   Status failure_;
   bool started_ = false;

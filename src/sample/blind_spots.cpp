@@ -1,5 +1,7 @@
 #include "sample/blind_spots.h"
 
+#include <algorithm>
+
 #include "base/clock.h"
 #include "base/units.h"
 
@@ -10,12 +12,23 @@ uint64_t Excess(uint64_t a, uint64_t b) { return a > b ? a - b : 0; }
 
 }  // namespace
 
-Gap LostSamplesGap(uint64_t count, uint64_t ring_size) {
+Gap LostRecordsGap(const SamplingPlan& plan, uint64_t count, uint64_t ring_size) {
+  if (plan.purpose == Purpose::kProbing) {
+    return {.kind = gap_kind::kLostEvents,
+            .count = count,
+            .detail = fmt::format(
+                "probe hits (or other records) lost when the kernel's {} buffer was full",
+                FormatSize(ring_size)),
+            .remedy = plan.stack_size > 0
+                          ? "probe a place that is reached less often, or without stacks"
+                          : "probe a place that is reached less often"};
+  }
   return {.kind = gap_kind::kLostSamples,
           .count = count,
           .detail = fmt::format("samples (or other records) lost when a {} buffer was full",
                                 FormatSize(ring_size)),
-          .remedy = "raise --buffer-size, or lower -F or --stack-size"};
+          .remedy = plan.layout.has_payload ? "raise --buffer-size or -c, or lower --stack-size"
+                                            : "raise --buffer-size, or lower -F or --stack-size"};
 }
 
 std::vector<Gap> FindBlindSpots(const SamplingPlan& plan, uint64_t ring_size,
@@ -28,8 +41,10 @@ std::vector<Gap> FindBlindSpots(const SamplingPlan& plan, uint64_t ring_size,
   for (const EventTotals& slot : totals) lost += slot.lost;
   const uint64_t unreported = Excess(lost, tally.lost_reported);
   lost = tally.lost_reported + (tally.ring_filled ? unreported : 0);
-  gaps.Add(tally.ring_filled
-               ? LostSamplesGap(unreported, ring_size)
+  const bool has_timer = plan.purpose == Purpose::kSampling &&
+                         !std::ranges::all_of(plan.events, &EventSpec::IsTracepoint);
+  gaps.Add(tally.ring_filled || !has_timer
+               ? LostRecordsGap(plan, unreported, ring_size)
                : Gap{gap_kind::kThrottled, unreported,
                      "ticks of the timer missed, whose time went to the next sample's weight",
                      "lower -F, or record on a less busy machine"});

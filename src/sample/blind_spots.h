@@ -19,7 +19,7 @@ struct SamplingTally {
   uint64_t ended_threads = 0;
 };
 
-Gap LostSamplesGap(uint64_t count, uint64_t ring_size);
+Gap LostRecordsGap(const SamplingPlan& plan, uint64_t count, uint64_t ring_size);
 
 // The gaps that only the end of a recording shows. `totals` are by slot.
 std::vector<Gap> FindBlindSpots(const SamplingPlan& plan, uint64_t ring_size,

@@ -36,6 +36,7 @@ int EventSet::Open(Which which, int pid, unsigned long flags) {
       if (slot == 0) not_yet_ended_.push_back(id);
     }
   }
+  if (which == Which::kSampling) is_whole_somewhere_ = true;
   return 0;
 }
 

@@ -23,6 +23,9 @@ class EventSet {
   // Opens slots on every CPU. `pid` and `flags` are perf_event_open's. Returns an errno, or zero.
   int Open(Which which, int pid, unsigned long flags = 0);
 
+  // Whether the sampling slots were ever all opened.
+  bool is_whole_somewhere() const { return is_whole_somewhere_; }
+
   // Turns all but the watchers on or off, with their inherited copies and those opened later. A
   // copy that is being made at that moment keeps the old state, until this is called again.
   void SwitchSampling(bool on);
@@ -49,6 +52,7 @@ class EventSet {
   absl::flat_hash_map<uint64_t, Opened> by_id_;
   std::vector<uint64_t> not_yet_ended_;
   bool sampling_is_on_ = true;
+  bool is_whole_somewhere_ = false;
 };
 
 }  // namespace weft

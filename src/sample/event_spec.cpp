@@ -68,10 +68,12 @@ std::optional<EventSpec> FindEvent(std::string_view name) {
 
 }  // namespace
 
-bool EventSpec::IsSoftware() const { return type == kSoftware; }
+bool EventSpec::IsSoftware() const { return type == kSoftware || IsTracepoint(); }
+bool EventSpec::IsTracepoint() const { return type == PERF_TYPE_TRACEPOINT; }
 
 bool EventSpec::IsClock() const {
-  return IsSoftware() && (config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK);
+  return type == kSoftware &&
+         (config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
 bool EventSpec::MeasuresTime() const {
@@ -80,8 +82,9 @@ bool EventSpec::MeasuresTime() const {
 }
 
 bool EventSpec::HappensOnlyInKernel() const {
-  return !user || (IsSoftware() && (config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-                                    config == PERF_COUNT_SW_CPU_MIGRATIONS));
+  return !user || IsTracepoint() ||
+         (type == kSoftware &&
+          (config == PERF_COUNT_SW_CONTEXT_SWITCHES || config == PERF_COUNT_SW_CPU_MIGRATIONS));
 }
 
 Result<EventSpec> ParseEvent(std::string_view text) {
@@ -109,6 +112,13 @@ Result<EventSpec> ParseEvent(std::string_view text) {
   if (count('p') > 0) event->precision = std::min<unsigned>(count('p'), 3);
   if (!modifiers.empty()) event->name += text.substr(colon);
   return *event;
+}
+
+bool MayNameTracepoints(std::string_view text) {
+  const size_t colon = text.find(':');
+  return colon != std::string_view::npos && colon == text.rfind(':') &&
+         text.find_first_not_of("ukp", colon + 1) != std::string_view::npos &&
+         !FindEvent(text.substr(0, colon));
 }
 
 std::vector<EventDescription> DescribeEvents() {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/status.h"
+#include "sample/trace_format.h"
 
 namespace weft {
 
@@ -20,8 +21,11 @@ struct EventSpec {
   bool user = true;
   bool kernel = true;
   unsigned precision = 0;
+  TraceFormat format;  // of a tracepoint
 
+  // Whether the kernel counts it with no help from the PMU.
   bool IsSoftware() const;
+  bool IsTracepoint() const;
   bool IsClock() const;
   // Whether its samples follow CPU time.
   bool MeasuresTime() const;
@@ -31,9 +35,12 @@ struct EventSpec {
 // A common name, rHEX or a libpfm4 name, with :u, :k or :p after it as in perf.
 Result<EventSpec> ParseEvent(std::string_view text);
 
+// Whether a name that ParseEvent does not know has the form of a tracepoint's.
+bool MayNameTracepoints(std::string_view text);
+
 struct EventDescription {
   std::string name;
-  std::string origin;  // "hardware", "software" or "libpfm4"
+  std::string origin;  // "hardware", "software", "libpfm4" or "tracepoint"
   std::string description;
 };
 

@@ -20,16 +20,17 @@ std::string ReadName(const ByteCursor& in) {
   return std::string(in.rest().substr(0, in.rest().find('\0')));
 }
 
-void ReadSample(ByteCursor& in, std::optional<uint64_t> implied_period, KernelRecord& record) {
+void ReadSample(ByteCursor& in, const SampleLayout& layout, KernelRecord& record) {
   record.event_id = in.Fixed<uint64_t>();
   ReadTask(in, record);
   record.time_ns = in.Fixed<uint64_t>();
   RawSample& sample = record.body.emplace<RawSample>();
-  sample.period = implied_period ? *implied_period : in.Fixed<uint64_t>();
+  sample.period = layout.implied_period ? *layout.implied_period : in.Fixed<uint64_t>();
   for (auto left = in.Fixed<uint64_t>(); left > 0 && in.ok(); --left) {
     const auto address = in.Fixed<uint64_t>();
     if (address < PERF_CONTEXT_MAX) sample.kernel_frames.push_back(address);
   }
+  if (layout.has_payload) sample.payload = in.Take(in.Fixed<uint32_t>());
   if (const auto abi = in.Fixed<uint64_t>(); abi != PERF_SAMPLE_REGS_ABI_NONE) {
     sample.user_state = abi == PERF_SAMPLE_REGS_ABI_64 ? RawSample::UserState::kNative
                                                        : RawSample::UserState::kOtherWordSize;
@@ -91,13 +92,12 @@ bool ReadSideBand(const perf_event_header& header, ByteCursor& in, KernelRecord&
 
 }  // namespace
 
-std::optional<KernelRecord> DecodeKernelRecord(std::string_view bytes,
-                                               std::optional<uint64_t> implied_period) {
+std::optional<KernelRecord> DecodeKernelRecord(std::string_view bytes, const SampleLayout& layout) {
   ByteCursor in(bytes);
   const auto header = in.Fixed<perf_event_header>();
   KernelRecord record;
   if (header.type == PERF_RECORD_SAMPLE) {
-    ReadSample(in, implied_period, record);
+    ReadSample(in, layout, record);
   } else {
     ByteCursor body(in.Take(in.rest().size() - kTrailerSize));
     ReadTask(in, record);

@@ -22,6 +22,7 @@ struct RawSample {
   bool stack_was_cut = false;  // the copy filled all the room that it had
   Registers registers;
   std::string stack;
+  std::string payload;  // a tracepoint's own record
 };
 
 struct NameRecord {
@@ -56,13 +57,17 @@ struct KernelRecord {
 
   size_t MemorySize() const {
     const auto* sample = std::get_if<RawSample>(&body);
-    return sizeof *this + (sample != nullptr ? sample->stack.size() : 0);
+    return sizeof *this + (sample != nullptr ? sample->stack.size() + sample->payload.size() : 0);
   }
 };
 
-// For the layout that PlanSampling asks for. Samples carry no period if `implied_period` is set.
+// What may differ between plans, in the samples that they ask for.
+struct SampleLayout {
+  std::optional<uint64_t> implied_period;  // if samples cannot state their own
+  bool has_payload = false;
+};
+
 // Nothing for a record that is cut short, or of no use to weft.
-std::optional<KernelRecord> DecodeKernelRecord(std::string_view bytes,
-                                               std::optional<uint64_t> implied_period);
+std::optional<KernelRecord> DecodeKernelRecord(std::string_view bytes, const SampleLayout& layout);
 
 }  // namespace weft

@@ -1,5 +1,6 @@
 #include "sample/perf_event.h"
 
+#include <linux/hw_breakpoint.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -48,6 +49,7 @@ perf_event_attr CountingAttr(const EventSpec& event) {
   attr.config = event.config;
   attr.config1 = event.config1;
   attr.config2 = event.config2;
+  if (event.type == PERF_TYPE_BREAKPOINT) attr.bp_type = HW_BREAKPOINT_X;
   attr.exclude_user = event.user ? 0 : 1;
   attr.exclude_kernel = attr.exclude_hv = event.kernel ? 0 : 1;
   attr.use_clockid = 1;
@@ -74,14 +76,23 @@ Result<KernelSupport> ProbeKernel() {
   with_build_ids.build_id = 1;
   perf_event_attr with_lost = DummyAttr();
   with_lost.read_format |= kFormatLost;
+  perf_event_attr with_removal = DummyAttr();
+  with_removal.remove_on_exec = 1;
+  perf_event_attr with_reads = DummyAttr();
+  with_reads.inherit = 1;
+  with_reads.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
   return KernelSupport{.kernel_samples = CanOpen(with_kernel),
                        .cpu_wide = CanOpen(DummyAttr(), -1, OnlineCpus().front()),
                        .build_ids = CanOpen(with_build_ids),
-                       .lost_counts = CanOpen(with_lost)};
+                       .exec_removal = CanOpen(with_removal),
+                       .lost_counts = CanOpen(with_lost),
+                       .inherited_reads = CanOpen(with_reads)};
 }
 
 CounterState ProbeCounter(EventSpec event, const KernelSupport& support) {
   if (event.HappensOnlyInKernel() && !support.kernel_samples) return CounterState::kDenied;
+  // The kernel takes tens of milliseconds to close one, and a glob may name hundreds.
+  if (event.IsTracepoint()) return CounterState::kCounts;
   event.kernel = event.kernel && support.kernel_samples;
   perf_event_attr attr = CountingAttr(event);
   attr.sample_period = uint64_t{1} << 30;  // some PMUs can count but not interrupt
@@ -116,30 +127,31 @@ std::string ParanoidRemedy(int level) {
   return fmt::format("run as root, or run: sudo sysctl kernel.perf_event_paranoid={}", level);
 }
 
-Status ExplainOpenFailure(int error, std::string_view what) {
+Status ExplainOpenFailure(int error, std::string_view what, Purpose purpose) {
+  const bool probes = purpose == Purpose::kProbing;
+  const auto fail = [&](std::string_view reason) {
+    return Failure("cannot {} {}: {}", probes ? "probe" : "sample", what, reason);
+  };
+  if (probes && error == ENOSPC) {
+    return fail(
+        "the CPU's four breakpoints are used up; probe fewer places that need one, detach any "
+        "debugger, or run as root, for uprobes");
+  }
+  if (!probes && (error == EBUSY || error == ENOSPC)) {
+    return fail(
+        "the PMU is busy, as another profiler or the NMI watchdog holds its counters; stop that, "
+        "or sample by timer with -e cpu-clock");
+  }
   switch (error) {
-    case EBUSY:
-    case ENOSPC:
-      return Failure(
-          "cannot sample {}: the PMU is busy, as another profiler or the NMI watchdog holds its "
-          "counters; stop that, or sample by timer with -e cpu-clock",
-          what);
     case EACCES:
-    case EPERM:
-      return Failure(
-          "cannot sample {}: permission denied; run weft as the user who owns it, or as root",
-          what);
+    case EPERM: return fail("permission denied; run weft as the user who owns it, or as root");
     case EMFILE:
     case ENFILE:
-      return Failure(
-          "cannot sample {}: it takes a descriptor for each thread, CPU and event, and there are "
-          "no "
-          "more; raise the hard limit (`ulimit -Hn`), or use --tid or --cgroup",
-          what);
-    case ESRCH: return Failure("cannot sample {}: it has exited; name one that is running", what);
-    default:
-      return Failure("cannot sample {}: {}; `weft doctor` says what works on this machine", what,
-                     ErrnoText(error));
+      return fail(
+          "it takes a descriptor for each thread, CPU and event, and there are no more; raise the "
+          "hard limit (`ulimit -Hn`), or use --tid or --cgroup");
+    case ESRCH: return fail("it has exited; name one that is running");
+    default: return fail(ErrnoText(error) + "; `weft doctor` says what works on this machine");
   }
 }
 

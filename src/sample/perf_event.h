@@ -38,8 +38,10 @@ inline constexpr uint64_t kFormatLost = 1U << 4;
 struct KernelSupport {
   bool kernel_samples = false;
   bool cpu_wide = false;
-  bool build_ids = false;    // Linux 5.12
-  bool lost_counts = false;  // Linux 6.0
+  bool build_ids = false;        // Linux 5.12
+  bool exec_removal = false;     // Linux 5.13, as is inheriting by threads alone
+  bool lost_counts = false;      // Linux 6.0
+  bool inherited_reads = false;  // Linux 6.12
 };
 
 // Fails if this user may not sample at all.
@@ -55,7 +57,10 @@ std::optional<int64_t> ReadPerfSetting(std::string_view name);
 // "run as root, or run: sudo sysctl ...", to reach the given kernel.perf_event_paranoid.
 std::string ParanoidRemedy(int level);
 
-// For any failure of perf_event_open. `what` reads on from "cannot sample".
-Status ExplainOpenFailure(int error, std::string_view what);
+// What events are opened for, which decides how their failures and gaps are worded.
+enum class Purpose : uint8_t { kSampling, kProbing };
+
+// For any failure of perf_event_open. `what` reads on from "cannot sample" or "cannot probe".
+Status ExplainOpenFailure(int error, std::string_view what, Purpose purpose = Purpose::kSampling);
 
 }  // namespace weft

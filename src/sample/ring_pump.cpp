@@ -16,9 +16,9 @@ constexpr size_t kMaxWaitingBytes = 64 << 20;
 
 }  // namespace
 
-RingPump::RingPump(std::vector<CpuRing>& rings, std::optional<uint64_t> implied_period)
+RingPump::RingPump(std::vector<CpuRing>& rings, SampleLayout layout)
     : rings_(rings),
-      implied_period_(implied_period),
+      layout_(layout),
       ready_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       stop_(eventfd(0, EFD_CLOEXEC)),
       thread_([this] { Run(); }) {}
@@ -57,7 +57,7 @@ void RingPump::DrainRings() {
   size_t bytes = 0;
   for (CpuRing& ring : rings_) {
     ring.ring.Drain([&](std::string_view raw) {
-      std::optional<KernelRecord> record = DecodeKernelRecord(raw, implied_period_);
+      std::optional<KernelRecord> record = DecodeKernelRecord(raw, layout_);
       if (!record) return;
       record->cpu = static_cast<uint32_t>(ring.cpu);
       bytes += record->MemorySize();

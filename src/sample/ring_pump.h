@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <mutex>
-#include <optional>
 #include <thread>
 #include <vector>
 
@@ -21,7 +20,7 @@ class RingPump {
     uint64_t drained_ns = 0;  // it has every record that was in a ring by then
   };
 
-  RingPump(std::vector<CpuRing>& rings, std::optional<uint64_t> implied_period);
+  RingPump(std::vector<CpuRing>& rings, SampleLayout layout);
   ~RingPump() { Stop(); }
 
   // Readable when Take has something new.
@@ -38,7 +37,7 @@ class RingPump {
   void DrainRings();
 
   std::vector<CpuRing>& rings_;
-  std::optional<uint64_t> implied_period_;
+  SampleLayout layout_;
   UniqueFd ready_;
   UniqueFd stop_;
   std::mutex mutex_;  // guards the next two

@@ -16,24 +16,29 @@ constexpr uint64_t kWriteDelay = 5 * kMillisecond;
 constexpr uint64_t kFirstSwitchAgain = 2 * kMillisecond;
 constexpr uint64_t kLastSwitchAgain = 2 * kSecond;
 
+// /proc rounds a thread's start down to this.
+constexpr uint64_t kStartTimeStep = 10 * kMillisecond;
+
 }  // namespace
 
-SampleFeed::SampleFeed(const SamplingPlan& plan, RingSet rings, Sink& sink, CodeContext& code,
-                       Consumer consume)
+SampleFeed::SampleFeed(const SamplingPlan& plan, RingSet rings, Sink& sink, ModuleRegistry& modules,
+                       HiddenCode* hidden, Consumer consume)
     : plan_(plan),
       sink_(sink),
-      hidden_(code.hidden()),
+      hidden_(hidden),
       consume_(std::move(consume)),
       rings_(std::move(rings)),
       events_(plan.slots, rings_.rings),
-      pump_(rings_.rings, plan.implied_period),
-      tasks_(sink.definitions(), code.modules()),
+      pump_(rings_.rings, plan.layout),
+      tasks_(sink.definitions(), modules),
       last_record_ns_(rings_.rings.back().cpu + 1) {}
 
 Status SampleFeed::Start(const Target& target, bool stopped) {
   target_ = target;
   follows_tasks_ = target.IsTasks();
-  follows_descendants_ = follows_tasks_ && target.kind != Target::Kind::kThreads;
+  follows_descendants_ =
+      follows_tasks_ && target.kind != Target::Kind::kThreads && !plan_.of_one_program;
+  started_boot_ns_ = NowNs(CLOCK_BOOTTIME);
   has_watchers_ = target.kind == Target::Kind::kThreads;
   if (target.kind == Target::Kind::kCommand) tasks_.Expect(target.ids.front(), target.command);
   if (stopped) {
@@ -45,7 +50,7 @@ Status SampleFeed::Start(const Target& target, bool stopped) {
   if (target.kind == Target::Kind::kProcesses)
     return Attach(target.ids, EventSet::Which::kSampling);
   const int error = events_.Open(EventSet::Which::kSampling, target.ids.front());
-  return error == 0 ? Ok() : ExplainOpenFailure(error, target.command.front());
+  return error == 0 ? Ok() : ExplainOpenFailure(error, target.command.front(), plan_.purpose);
 }
 
 // An event that is off tells of no fork or mapping either, so others take that over first. If they
@@ -86,7 +91,7 @@ Status SampleFeed::OpenOnCpus(EventSet::Which which) {
   UniqueFd cgroup;
   if (in_cgroup) {
     cgroup.Reset(open(target.cgroup.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    if (!cgroup) return ExplainOpenFailure(errno, target.Describe());
+    if (!cgroup) return ExplainOpenFailure(errno, target.Describe(), plan_.purpose);
   }
   const int error = events_.Open(which, cgroup.get(), in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
   if (in_cgroup && (error == ENOENT || error == EBADF)) {
@@ -95,7 +100,7 @@ Status SampleFeed::OpenOnCpus(EventSet::Which which) {
         "2 whose parent enables a controller (echo +pids > cgroup.subtree_control)",
         target.cgroup);
   }
-  return error == 0 ? Ok() : ExplainOpenFailure(error, target.Describe());
+  return error == 0 ? Ok() : ExplainOpenFailure(error, target.Describe(), plan_.purpose);
 }
 
 Status SampleFeed::StartOnCpus() {
@@ -116,7 +121,7 @@ Status SampleFeed::StartOnThreads() {
   WEFT_TRY(Attach(std::move(pids), EventSet::Which::kWatcher));
   for (const int tid : tids) {
     const int error = events_.Open(EventSet::Which::kSampling, tid);
-    if (error != 0) return ExplainOpenFailure(error, fmt::format("thread {}", tid));
+    if (error != 0) return ExplainOpenFailure(error, fmt::format("thread {}", tid), plan_.purpose);
   }
   return Ok();
 }
@@ -136,11 +141,21 @@ Status SampleFeed::Attach(std::vector<int> pids, EventSet::Which which) {
     }
   };
   attacher.emplace(
-      std::move(pids), follows_descendants_,
-      Attacher::Hooks{.open_events = [this, which](int tid) { return events_.Open(which, tid); },
+      std::move(pids), follows_descendants_, plan_.purpose,
+      Attacher::Hooks{.open_events = [this, which](int tid) { return OpenOnThread(which, tid); },
                       .attached = survey,
                       .note_gap = note_gap});
   return attacher->Start();
+}
+
+int SampleFeed::OpenOnThread(EventSet::Which which, int tid) {
+  if (plan_.of_one_program && tasks_.IsAbandoned(ProcessOfThread(tid).value_or(tid))) return ESRCH;
+  const int error = events_.Open(which, tid);
+  // A thread born meanwhile may have inherited the breakpoints, and have no room for them twice.
+  const bool inherited = error == ENOSPC && plan_.purpose == Purpose::kProbing &&
+                         events_.is_whole_somewhere() &&
+                         StartTimeNs(tid).value_or(0) + kStartTimeStep > started_boot_ns_;
+  return inherited ? 0 : error;
 }
 
 uint64_t SampleFeed::Drain() {
@@ -170,12 +185,11 @@ void SampleFeed::Stop() {
 void SampleFeed::Release(RingPump::Batch batch, uint64_t watermark_ns) {
   sorter_.Add(std::move(batch.records));
   sorter_.Release(watermark_ns, [this](KernelRecord& record) {
-    while (const auto placed = hidden_.Take(record.time_ns))
+    while (const auto placed = hidden_ != nullptr ? hidden_->Take(record.time_ns) : std::nullopt)
       tasks_.Hide(placed->pid, placed->range);
     // Records other than samples do no harm twice, and each may be the only copy.
     const std::optional<size_t> slot = events_.SlotOf(record.event_id);
-    const bool duplicate =
-        !slot || ((attacher_ || watcher_attacher_) && IsDuplicate(record, *slot));
+    const bool duplicate = !slot || IsDuplicate(record, *slot);
     if (!duplicate || !std::holds_alternative<RawSample>(record.body)) {
       std::visit([&](auto& body) { Handle(record, body); }, record.body);
     }
@@ -183,7 +197,22 @@ void SampleFeed::Release(RingPump::Batch batch, uint64_t watermark_ns) {
   });
 }
 
+bool SampleFeed::Follows(int tid) const {
+  if (target_.kind != Target::Kind::kThreads) return tasks_.KnowsThread(tid);
+  return std::ranges::find(target_.ids, tid) != target_.ids.end();
+}
+
 bool SampleFeed::IsDuplicate(const KernelRecord& record, size_t slot) {
+  const auto* sample = std::get_if<RawSample>(&record.body);
+  if (sample != nullptr && follows_tasks_ && plan_.slots[slot].role == Slot::Role::kSampled) {
+    const std::optional<int> subject = SubjectOfHit(plan_.events[slot], sample->payload);
+    // Such a record may come from the subject's event, and so proves nothing about the thread's.
+    if (subject && *subject != record.tid) {
+      if (!Follows(record.tid)) return true;
+      if (Follows(*subject)) return echoes_.IsEcho(record.cpu, sample->payload);
+    }
+  }
+  if (!attacher_ && !watcher_attacher_) return false;
   if (std::holds_alternative<LostRecord>(record.body) || record.tid <= 0) return false;
   const auto redundant = duplicates_.Observe(record.tid, record.cpu, slot, record.event_id);
   // Another thread's sighting may have closed it already, and then this record has no twin.
@@ -195,9 +224,10 @@ bool SampleFeed::IsDuplicate(const KernelRecord& record, size_t slot) {
 void SampleFeed::Handle(KernelRecord& record, RawSample& sample) {
   const size_t slot = events_.SlotOf(record.event_id).value_or(0);
   if (slot == plan_.clock_slot) {
-    tally_.clock_sampled_ns += plan_.implied_period ? plan_.clock_period_ns : sample.period;
+    tally_.clock_sampled_ns += plan_.layout.implied_period ? plan_.clock_period_ns : sample.period;
   }
   if (plan_.slots[slot].role != Slot::Role::kSampled || stops_.Contains(record.time_ns)) return;
+  if (plan_.of_one_program && tasks_.IsAbandoned(record.pid)) return;
   TaskTracker::Context context = tasks_.OnSample(record);
   if (context.in_exec && !sample.kernel_frames.empty()) {
     sample.user_state = RawSample::UserState::kNone;
@@ -219,11 +249,15 @@ void SampleFeed::Handle(KernelRecord& record, const CodeMapping& mapping) {
   tasks_.OnMapping(record, mapping);
 }
 
-void SampleFeed::Handle(KernelRecord& /*record*/, const NameRecord& name) { tasks_.OnName(name); }
+void SampleFeed::Handle(KernelRecord& /*record*/, const NameRecord& name) {
+  tasks_.OnName(name);
+  if (name.by_exec && plan_.of_one_program) tasks_.Abandon(name.pid);
+}
 
 void SampleFeed::Handle(KernelRecord& record, const ForkRecord& child) {
   duplicates_.Forget(child.tid);
   tasks_.OnFork(record, child);
+  if (plan_.may_lose_uprobes) NoteRiskToUprobes(record, child);
   for (std::optional<Attacher>* attacher : {&attacher_, &watcher_attacher_}) {
     if (*attacher) (*attacher)->OnFork(record.tid, child.pid, child.tid, record.time_ns);
   }
@@ -240,7 +274,7 @@ void SampleFeed::Handle(KernelRecord& record, const ExitRecord& /*exit*/) {
   ++tally_.ended_threads;
   const uint64_t life_ns =
       stops_.RunningNs(record.time_ns - ended.unsampled_life_ns.value_or(0), record.time_ns);
-  if (life_ns > 0 && plan_.events.front().MeasuresTime()) {
+  if (life_ns > 0 && std::ranges::any_of(plan_.events, &EventSpec::MeasuresTime)) {
     // Each CPU's timer starts afresh for each thread, so it can have run just under a period on
     // each.
     const uint64_t most_ns =
@@ -263,19 +297,31 @@ void SampleFeed::Handle(KernelRecord& record, const LostRecord& lost) {
   tally_.lost_reported += lost.count;
   duplicates_.ForgetAll();
   tasks_.Distrust();
-  Gap gap = LostSamplesGap(lost.count, rings_.size);
+  Gap gap = LostRecordsGap(plan_, lost.count, rings_.size);
   gap.time = TimeRange{last_record_ns_[record.cpu], record.time_ns};
   sink_.NoteGap(gap);
 }
 
-// The kernel takes all events off a process that execs a setuid program, as if it had exited.
-void SampleFeed::NoteChangeOfUser(std::string_view who) {
+// See SwapPreventingAttr, whose older form protects only the first generation.
+void SampleFeed::NoteRiskToUprobes(const KernelRecord& record, const ForkRecord& child) {
+  if (child.pid == record.pid || tasks_.IsAbandoned(child.pid)) return;
+  if (!forked_pids_.insert(child.pid).second || !forked_pids_.contains(record.pid)) return;
   sink_.NoteGap({.kind = gap_kind::kUnfollowedTasks,
                  .count = 1,
-                 .detail = fmt::format("processes ({}) ran a setuid, setgid or unreadable program, "
-                                       "at which the kernel ends sampling",
-                                       who),
-                 .remedy = "as root, attach with --pid once it runs, or use --cgroup"});
+                 .detail = "processes forked by a child of the target, where this kernel may drop "
+                           "the uprobes of one relative when another ends",
+                 .remedy = "use Linux 6.12 or later, or --cgroup"});
+}
+
+// The kernel takes all events off a process that execs a setuid program, as if it had exited.
+void SampleFeed::NoteChangeOfUser(std::string_view who) {
+  sink_.NoteGap(
+      {.kind = gap_kind::kUnfollowedTasks,
+       .count = 1,
+       .detail = fmt::format("processes ({}) ran a setuid, setgid or unreadable program, "
+                             "at which the kernel ends {}",
+                             who, plan_.purpose == Purpose::kProbing ? "their probes" : "sampling"),
+       .remedy = "as root, attach with --pid once it runs, or use --cgroup"});
 }
 
 }  // namespace weft

@@ -8,6 +8,7 @@
 #include "sample/attacher.h"
 #include "sample/blind_spots.h"
 #include "sample/duplicate_filter.h"
+#include "sample/echo_filter.h"
 #include "sample/event_set.h"
 #include "sample/placed_sample.h"
 #include "sample/record_sorter.h"
@@ -15,7 +16,7 @@
 #include "sample/stopped_times.h"
 #include "sample/task_tracker.h"
 #include "source/target.h"
-#include "symbols/code_context.h"
+#include "symbols/hidden_code.h"
 
 namespace weft {
 
@@ -25,8 +26,9 @@ class SampleFeed {
  public:
   using Consumer = std::function<void(PlacedSample&)>;
 
-  SampleFeed(const SamplingPlan& plan, RingSet rings, Sink& sink, CodeContext& code,
-             Consumer consume);
+  // What `hidden` holds can be taken only once, so it is null for all feeds but one.
+  SampleFeed(const SamplingPlan& plan, RingSet rings, Sink& sink, ModuleRegistry& modules,
+             HiddenCode* hidden, Consumer consume);
 
   Status Start(const Target& target, bool stopped);
   void SetStopped(bool stopped);
@@ -44,9 +46,11 @@ class SampleFeed {
   Status StartOnCpus();
   Status StartOnThreads();
   Status Attach(std::vector<int> pids, EventSet::Which which);
+  int OpenOnThread(EventSet::Which which, int tid);
   bool StartWatchers(std::vector<int> pids);
   void SwitchAgainIfDue();
   void Release(RingPump::Batch batch, uint64_t watermark_ns);
+  bool Follows(int tid) const;
   bool IsDuplicate(const KernelRecord& record, size_t slot);
 
   void Handle(KernelRecord& record, RawSample& sample);
@@ -56,23 +60,27 @@ class SampleFeed {
   void Handle(KernelRecord& record, const ExitRecord& exit);
   void Handle(KernelRecord& record, const ThrottleRecord& throttle);
   void Handle(KernelRecord& record, const LostRecord& lost);
+  void NoteRiskToUprobes(const KernelRecord& record, const ForkRecord& child);
   void NoteChangeOfUser(std::string_view who);
 
   const SamplingPlan& plan_;
   Sink& sink_;
-  HiddenCode& hidden_;
+  HiddenCode* hidden_;
   Consumer consume_;
   RingSet rings_;
   EventSet events_;
   RingPump pump_;
   RecordSorter sorter_;
   DuplicateFilter duplicates_;
+  EchoFilter echoes_;
   TaskTracker tasks_;
   Target target_;
   std::optional<Attacher> attacher_;
   std::optional<Attacher> watcher_attacher_;
   bool has_watchers_ = false;
   StoppedTimes stops_;
+  absl::flat_hash_set<int> forked_pids_;  // only if uprobes may be lost
+  uint64_t started_boot_ns_ = 0;
   uint64_t switched_ns_ = 0;
   uint64_t switch_again_after_ns_ = 0;  // from then; zero for never
   SamplingTally tally_;

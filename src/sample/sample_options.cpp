@@ -6,9 +6,6 @@
 namespace weft {
 namespace {
 
-// The kernel's limit: a record's size must fit 16 bits.
-constexpr uint64_t kLargestStackCopy = 65528;
-
 Result<uint64_t> ParseStackSize(std::string_view text) {
   WEFT_ASSIGN(const uint64_t size, ParseSize(text));
   if (size > 64 << 10) return Misuse("the kernel copies no more than 64K; write 64K or less");
@@ -28,7 +25,7 @@ Result<uint64_t> ParsePositive(std::string_view text) { return ParseCount(text, 
 void SampleOptions::Declare(Options& options) {
   options.Heading("Sampling");
   options.Flag("--sample", "sample stacks (the default)", requested);
-  options.Add("-e,--event", "EVENT,...", "what to sample; see weft list events",
+  options.Add("-e,--event", "EVENT,...", "what to sample, or tracepoints; see weft list events",
               [this](std::string_view list) {
                 for (const std::string_view name : Split(list, ','))
                   events.emplace_back(Trim(name));
@@ -45,7 +42,6 @@ void SampleOptions::Declare(Options& options) {
   options.Flag("--lazy-conversion", "unwind and name only when the recording ends", lazy);
   options.Parsed("--spool-size", "SIZE", "disk for --lazy-conversion's raw stacks (default: 1G)",
                  spool_size, ParseSize);
-  options.Text("--vmlinux", "FILE", "take kernel names and lines from this image", vmlinux);
 }
 
 }  // namespace weft

@@ -9,6 +9,9 @@
 
 namespace weft {
 
+// The kernel's limit: a record's size must fit 16 bits.
+inline constexpr uint64_t kLargestStackCopy = 65528;
+
 struct SampleOptions {
   void Declare(Options& options);
 
@@ -20,7 +23,6 @@ struct SampleOptions {
   uint64_t stack_size = 32 << 10;
   bool lazy = false;
   uint64_t spool_size = 1 << 30;
-  std::string vmlinux;
 };
 
 }  // namespace weft

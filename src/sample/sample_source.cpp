@@ -38,7 +38,7 @@ class SampleSource final : public Source {
   explicit SampleSource(CodeContext& code) : code_(code) {}
 
   void DeclareOptions(Options& options) override { options_.Declare(options); }
-  bool Requested() const override { return options_.requested; }
+  bool Requested() const override { return options_.requested || !options_.events.empty(); }
 
   Result<SourcePlan> Prepare(const Target& target) override {
     RaiseDescriptorLimit();  // attaching takes one for each thread, CPU and event
@@ -47,27 +47,24 @@ class SampleSource final : public Source {
     WEFT_ASSIGN(const SamplingMachine machine, ProbeSamplingMachine());
     WEFT_ASSIGN(plan_, PlanSampling(options_, target.kind, machine));
     WEFT_TRY(CheckAccess(target));
-    if (!options_.vmlinux.empty()) {
-      WEFT_ASSIGN(vmlinux_, OpenVmlinux(options_.vmlinux));
+    if (!code_.vmlinux().empty()) {
+      WEFT_ASSIGN(vmlinux_, OpenVmlinux(code_.vmlinux()));
     }
     if (options_.lazy) {
       WEFT_ASSIGN(spool_, SampleSpool::Create(options_.spool_size));
     }
     WEFT_ASSIGN(rings_, OpenRings(plan_.ring_size, plan_.ring_size_is_required));
-    return SourcePlan{Kinds(), Filters(plan_)};
+    return SourcePlan{SampleKinds(plan_), Filters(plan_)};
   }
 
   std::string Summary() const override { return plan_.summary; }
 
   Status Commit(Sink& sink, std::function<void()> /*meanwhile*/) override {
     sink_ = &sink;
-    std::vector<KindId> kinds;
-    for (EventKind& kind : Kinds()) kinds.push_back(sink.definitions().AddKind(std::move(kind)));
     code_.Start(sink);
-    converter_ =
-        std::make_unique<SampleConverter>(sink, code_.modules(), code_.namer(), std::move(kinds),
-                                          plan_.stack_size, std::move(vmlinux_));
-    feed_ = std::make_unique<SampleFeed>(plan_, std::move(rings_), sink, code_,
+    converter_ = std::make_unique<SampleConverter>(plan_, sink, code_, std::move(vmlinux_));
+    feed_ = std::make_unique<SampleFeed>(plan_, std::move(rings_), sink, code_.modules(),
+                                         &code_.hidden(),
                                          [this](const PlacedSample& sample) { Accept(sample); });
     return feed_->Start(target_, stopped_);
   }
@@ -113,15 +110,6 @@ class SampleSource final : public Source {
   std::vector<int> Processes() const override { return feed_->tasks().LiveProcesses(); }
 
  private:
-  std::vector<EventKind> Kinds() const {
-    std::vector<EventKind> kinds;
-    kinds.reserve(plan_.events.size());
-    for (const EventSpec& event : plan_.events) {
-      kinds.push_back(SampleKind(event.name, event.IsClock() ? "ns" : "events", plan_.rate));
-    }
-    return kinds;
-  }
-
   void Accept(const PlacedSample& sample) {
     ++sample_count_;
     if (spool_) {

@@ -53,7 +53,8 @@ Result<std::unique_ptr<SampleSpool>> SampleSpool::Create(uint64_t size_limit) {
 
 void SampleSpool::Add(const PlacedSample& sample, Sink& sink) {
   const RawSample& raw = sample.raw;
-  size_t size = sizeof(SpooledHead) + (raw.kernel_frames.size() * 8) + 4 + raw.stack.size();
+  size_t size = sizeof(SpooledHead) + (raw.kernel_frames.size() * 8) + 4 + raw.stack.size() +
+                raw.payload.size();
   // Maps wait in memory, and a JIT compiler makes a new one for every few samples.
   if (!code_map_numbers_.contains(sample.code.get()))
     size += sample.code->ranges().size() * sizeof(CodeMap::Range);
@@ -77,6 +78,7 @@ void SampleSpool::Add(const PlacedSample& sample, Sink& sink) {
                                    static_cast<uint16_t>(raw.kernel_frames.size()), raw.registers});
   for (const uint64_t address : raw.kernel_frames) pending_bytes_.Fixed(address);
   pending_bytes_.String(raw.stack);
+  pending_bytes_.String(raw.payload);
   if (pending_.samples++ == 0) pending_.time.from_ns = sample.time_ns;
   pending_.time.to_ns = sample.time_ns;
   if (pending_bytes_.size() >= kBlockSize) WriteBlock(sink);
@@ -111,6 +113,7 @@ PlacedSample SampleSpool::ReadSample(ByteCursor& in) const {
                 .registers = head.registers};
   for (uint64_t& address : sample.raw.kernel_frames) address = in.Fixed<uint64_t>();
   sample.raw.stack = in.String();
+  sample.raw.payload = in.String();
   return sample;
 }
 

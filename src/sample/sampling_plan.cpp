@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "process/procfs.h"
 #include "sample/sampled_registers.h"
+#include "sample/tracepoints.h"
 
 namespace weft {
 namespace {
@@ -45,7 +46,17 @@ Result<std::vector<EventSpec>> ChooseEvents(const std::vector<std::string>& name
   }
   std::vector<EventSpec> events;
   for (const std::string& name : names) {
-    WEFT_ASSIGN(EventSpec event, ParseEvent(name));
+    Result<EventSpec> parsed = ParseEvent(name);
+    if (!parsed.ok() && MayNameTracepoints(name)) {
+      WEFT_ASSIGN(std::vector<EventSpec> found, machine.find_tracepoints(name));
+      for (EventSpec& event : found) {
+        // Globs may overlap.
+        if (std::ranges::count(events, event.name, &EventSpec::name) > 0) continue;
+        events.push_back(std::move(event));
+      }
+      continue;
+    }
+    WEFT_ASSIGN(EventSpec event, std::move(parsed));
     if (std::ranges::find(events, event.name, &EventSpec::name) != events.end()) {
       return Misuse("the event {} is given twice; give it once", event.name);
     }
@@ -59,6 +70,9 @@ Status CheckRate(const SampleOptions& options, const std::vector<EventSpec>& eve
                  uint64_t max_frequency) {
   if (options.frequency && options.period) {
     return Misuse("-F and -c both set the rate; give one of them");
+  }
+  if (options.frequency && std::ranges::all_of(events, &EventSpec::IsTracepoint)) {
+    return Misuse("-F does not apply to tracepoints; leave it out for every hit, or use -c");
   }
   if (options.frequency > max_frequency) {
     return Failure(
@@ -84,7 +98,8 @@ perf_event_attr RecordingAttr(EventSpec event, const SamplingPlan& plan, Target:
   if (support.lost_counts) attr.read_format |= kFormatLost;
   attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
                      PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-  if (!plan.implied_period) attr.sample_type |= PERF_SAMPLE_PERIOD;
+  if (!plan.layout.implied_period) attr.sample_type |= PERF_SAMPLE_PERIOD;
+  if (plan.layout.has_payload) attr.sample_type |= PERF_SAMPLE_RAW;
   attr.sample_regs_user = kSampledRegisterMask;
   attr.exclude_callchain_user = 1;
   // Recent kernels refuse an ordinary user who asks for kernel frames, even of user-only samples.
@@ -101,8 +116,31 @@ void WatchTasks(perf_event_attr& attr, const KernelSupport& support) {
   attr.build_id = support.build_ids ? 1 : 0;
 }
 
-void AddSlots(SamplingPlan& plan, uint64_t frequency, Target::Kind target,
-              const KernelSupport& support) {
+EventSpec DummyEvent() { return {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY}; }
+
+void AddWatchers(SamplingPlan& plan, Target::Kind target, const KernelSupport& support) {
+  if (target != Target::Kind::kThreads) WatchTasks(plan.slots.front().attr, support);
+  const Target::Kind watched = Target{.kind = target}.IsTasks() ? Target::Kind::kProcesses : target;
+  plan.slots.push_back({Slot::Role::kWatcher, RecordingAttr(DummyEvent(), plan, watched, support)});
+  WatchTasks(plan.slots.back().attr, support);
+}
+
+// To switch quickly between relatives, the kernel swaps their inherited events. A uprobe's event
+// still names its first owner, so that when one process ends, the other loses its uprobes. There is
+// no swap if an event reads its count into samples, or if a fork left one behind.
+perf_event_attr SwapPreventingAttr(const SamplingPlan& plan, Target::Kind target,
+                                   const KernelSupport& support) {
+  perf_event_attr attr = RecordingAttr(DummyEvent(), plan, target, support);
+  if (support.inherited_reads) {
+    attr.sample_type |= PERF_SAMPLE_READ;
+  } else {
+    attr.inherit = attr.inherit_thread = support.exec_removal ? 1 : 0;
+  }
+  return attr;
+}
+
+void AddSlots(SamplingPlan& plan, Target::Kind target, const KernelSupport& support) {
+  const uint64_t frequency = plan.frequency;
   for (const EventSpec& event : plan.events) {
     if (event.IsClock() && event.user && !plan.clock_slot) {
       plan.clock_slot = plan.slots.size();
@@ -110,8 +148,8 @@ void AddSlots(SamplingPlan& plan, uint64_t frequency, Target::Kind target,
     }
     perf_event_attr attr = RecordingAttr(event, plan, target, support);
     attr.sample_stack_user = static_cast<uint32_t>(plan.stack_size);
-    attr.freq = plan.period ? 0 : 1;
-    attr.sample_period = plan.period.value_or(frequency);
+    attr.freq = plan.period || event.IsTracepoint() ? 0 : 1;
+    attr.sample_period = plan.period.value_or(event.IsTracepoint() ? 1 : frequency);
     plan.slots.push_back({Slot::Role::kSampled, attr});
   }
   const bool all_software = std::ranges::all_of(plan.events, &EventSpec::IsSoftware);
@@ -124,15 +162,13 @@ void AddSlots(SamplingPlan& plan, uint64_t frequency, Target::Kind target,
     attr.sample_period = plan.clock_period_ns;
     plan.slots.push_back({Slot::Role::kClock, attr});
   }
-  if (target != Target::Kind::kThreads) WatchTasks(plan.slots.front().attr, support);
-  const EventSpec dummy{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
-  const Target::Kind watched = Target{.kind = target}.IsTasks() ? Target::Kind::kProcesses : target;
-  plan.slots.push_back({Slot::Role::kWatcher, RecordingAttr(dummy, plan, watched, support)});
-  WatchTasks(plan.slots.back().attr, support);
 }
 
-Status SizeRings(SamplingPlan& plan, const SampleOptions& options, uint64_t frequency,
-                 size_t cpu_count) {
+uint64_t LargestDefaultRing(size_t cpu_count) {
+  return std::clamp<uint64_t>(std::bit_floor((128 << 20) / cpu_count), 1 << 20, 16 << 20);
+}
+
+Status SizeRings(SamplingPlan& plan, const SampleOptions& options, size_t cpu_count) {
   const uint64_t record_size = plan.stack_size + kRecordOverhead;
   if (options.buffer_size) {
     plan.ring_size_is_required = true;
@@ -144,52 +180,111 @@ Status SizeRings(SamplingPlan& plan, const SampleOptions& options, uint64_t freq
         FormatSize(plan.ring_size), FormatSize(plan.stack_size), std::bit_ceil(record_size) >> 10);
   }
   // A tenth of a second of samples. A fixed period gives no rate to go by, so assume a high one.
-  const uint64_t rate = plan.period ? 10000 : frequency;
+  const uint64_t rate = plan.period || plan.layout.has_payload ? 10000 : plan.frequency;
   const uint64_t wanted = std::bit_ceil(record_size * plan.events.size() * rate / 10);
-  const uint64_t most =
-      std::clamp<uint64_t>(std::bit_floor((128 << 20) / cpu_count), 1 << 20, 16 << 20);
-  plan.ring_size = std::clamp<uint64_t>(wanted, 1 << 20, most);
+  plan.ring_size = std::clamp<uint64_t>(wanted, 1 << 20, LargestDefaultRing(cpu_count));
   return Ok();
 }
 
+Status CheckCpuWide(Target::Kind target, const KernelSupport& support) {
+  if (Target{.kind = target}.IsTasks() || support.cpu_wide) return Ok();
+  return Failure("--cgroup and --system-wide need privilege, as they see other users' work; {}",
+                 ParanoidRemedy(0));
+}
+
+// "cpu-clock at 999 Hz, and 26 tracepoints at every hit"
+std::string DescribeRates(const SamplingPlan& plan) {
+  constexpr size_t kMostNamed = 3;
+  std::vector<std::string> parts;
+  for (const bool tracepoints : {false, true}) {
+    std::vector<std::string> names;
+    std::string rate;
+    for (const EventSpec& event : plan.events) {
+      if (event.IsTracepoint() != tracepoints) continue;
+      names.push_back(event.name);
+      rate = plan.RateOf(event);
+    }
+    if (tracepoints && names.size() > kMostNamed) names = {Plural(names.size(), "tracepoint")};
+    if (!names.empty()) parts.push_back(fmt::format("{} at {}", fmt::join(names, ", "), rate));
+  }
+  return fmt::format("{}", fmt::join(parts, ", and "));
+}
+
 }  // namespace
+
+std::string SamplingPlan::RateOf(const EventSpec& event) const {
+  if (event.IsTracepoint() && period.value_or(1) == 1) return "every hit";
+  return period ? fmt::format("1 in {}", FormatCount(*period)) : fmt::format("{} Hz", frequency);
+}
 
 Result<SamplingMachine> ProbeSamplingMachine() {
   WEFT_ASSIGN(const KernelSupport support, ProbeKernel());
   return SamplingMachine{
       .support = support,
       .probe = [support](const EventSpec& event) { return ProbeCounter(event, support); },
+      .find_tracepoints = FindTracepoints,
       .max_frequency = static_cast<uint64_t>(ReadPerfSetting("max_sample_rate").value_or(100000)),
       .cpu_count = OnlineCpus().size()};
 }
 
 Result<SamplingPlan> PlanSampling(const SampleOptions& options, Target::Kind target,
                                   const SamplingMachine& machine) {
-  if (!Target{.kind = target}.IsTasks() && !machine.support.cpu_wide) {
-    return Failure("--cgroup and --system-wide need privilege, as they see other users' work; {}",
-                   ParanoidRemedy(0));
-  }
+  WEFT_TRY(CheckCpuWide(target, machine.support));
   SamplingPlan plan{.period = options.period, .stack_size = options.stack_size};
   WEFT_ASSIGN(plan.events, ChooseEvents(options.events, machine));
   WEFT_TRY(CheckRate(options, plan.events, machine.max_frequency));
-  const uint64_t frequency =
-      options.frequency.value_or(std::min(kDefaultFrequency, machine.max_frequency));
+  plan.frequency = options.frequency.value_or(std::min(kDefaultFrequency, machine.max_frequency));
   plan.kernel_denied =
       !machine.support.kernel_samples && std::ranges::any_of(plan.events, &EventSpec::kernel);
   // Asked for its period, an event such as page-faults ignores a fixed one and samples every time.
   const auto counts_in_software = [](const EventSpec& e) { return e.IsSoftware() && !e.IsClock(); };
-  if (std::ranges::any_of(plan.events, counts_in_software)) plan.implied_period = plan.period;
-  AddSlots(plan, frequency, target, machine.support);
-  WEFT_TRY(SizeRings(plan, options, frequency, machine.cpu_count));
+  if (plan.period > 1U && std::ranges::any_of(plan.events, counts_in_software)) {
+    plan.layout.implied_period = plan.period;
+  }
+  plan.layout.has_payload = std::ranges::any_of(plan.events, &EventSpec::IsTracepoint);
+  AddSlots(plan, target, machine.support);
+  AddWatchers(plan, target, machine.support);
+  WEFT_TRY(SizeRings(plan, options, machine.cpu_count));
 
-  std::vector<std::string_view> names;
-  names.reserve(plan.events.size());
-  for (const EventSpec& event : plan.events) names.emplace_back(event.name);
-  plan.rate = options.period ? fmt::format("1 in {}", FormatCount(*options.period))
-                             : fmt::format("{} Hz", frequency);
   const bool fell_back = options.events.empty() && plan.events.front().IsClock();
-  plan.summary = fmt::format("sampling {} at {}{}", fmt::join(names, ", "), plan.rate,
+  plan.summary = fmt::format("sampling {}{}", DescribeRates(plan),
                              fell_back ? " (this machine has no cycle counter)" : "");
+  return plan;
+}
+
+Result<SamplingPlan> PlanTraps(std::vector<EventSpec> events, const TrapOptions& options,
+                               Target::Kind target, const SamplingMachine& machine) {
+  const KernelSupport& support = machine.support;
+  WEFT_TRY(CheckCpuWide(target, support));
+  SamplingPlan plan{
+      .purpose = Purpose::kProbing,
+      .of_one_program = options.of_one_program,
+      .events = std::move(events),
+      .period = 1,
+      .layout = {.has_payload = true},
+      .stack_size = std::min((options.stack_size + 7) & ~uint64_t{7}, kLargestStackCopy)};
+  for (const EventSpec& event : plan.events) {
+    perf_event_attr attr = RecordingAttr(event, plan, target, support);
+    attr.sample_stack_user = static_cast<uint32_t>(plan.stack_size);
+    attr.sample_period = 1;
+    attr.remove_on_exec = plan.of_one_program && support.exec_removal ? 1 : 0;
+    plan.slots.push_back({Slot::Role::kSampled, attr});
+  }
+  if (plan.of_one_program) {
+    // The traps' own events are gone before they can tell of an exec.
+    perf_event_attr attr = RecordingAttr(DummyEvent(), plan, target, support);
+    attr.comm = attr.comm_exec = 1;
+    plan.slots.push_back({Slot::Role::kKeeper, attr});
+  }
+  if (options.has_uprobes && plan.slots.front().attr.inherit != 0) {
+    plan.slots.push_back({Slot::Role::kKeeper, SwapPreventingAttr(plan, target, support)});
+    plan.may_lose_uprobes = !support.inherited_reads;
+  }
+  AddWatchers(plan, target, support);
+  // Hits come at any rate. An ordinary user's locked memory must also do for other feeds.
+  const uint64_t hits = support.kernel_samples ? 8192 : 1024;
+  plan.ring_size = std::min(std::bit_ceil((plan.stack_size + 512) * hits),
+                            LargestDefaultRing(machine.cpu_count));
   return plan;
 }
 

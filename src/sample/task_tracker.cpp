@@ -119,6 +119,7 @@ void TaskTracker::OnFork(const KernelRecord& record, const ForkRecord& child) {
     process->description.name = parent.name;
     process->description.argv = parent.process->description.argv;
     process->code = parent.process->code;
+    process->is_abandoned = parent.process->is_abandoned;
     process->losses_at_survey = parent.process->losses_at_survey;
   }
   NewThread(child.tid, process, parent.name).unsampled_since_ns = record.time_ns;
@@ -186,9 +187,17 @@ TaskTracker::Context TaskTracker::OnSample(const KernelRecord& record) {
   return {thread.id, process->code, process->in_exec};
 }
 
+void TaskTracker::Abandon(int pid) { KnownProcess(pid)->is_abandoned = true; }
+
+bool TaskTracker::IsAbandoned(int pid) const {
+  const auto found = processes_.find(pid);
+  return found != processes_.end() && found->second->is_abandoned;
+}
+
 bool TaskTracker::IsLive(int pid) const {
   const auto found = processes_.find(pid);
-  if (found == processes_.end() || found->second->live_threads == 0) return false;
+  if (found == processes_.end() || found->second->live_threads == 0 || found->second->is_abandoned)
+    return false;
   // Its EXIT record may have been lost, and its pid given to a stranger.
   const std::optional<uint64_t> start_ns = StartTimeNs(pid);
   return start_ns && *start_ns <= found->second->known_since_boot_ns && RunningThread(pid);

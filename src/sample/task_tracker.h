@@ -56,6 +56,11 @@ class TaskTracker {
   };
   Context OnSample(const KernelRecord& record);
 
+  // The process is of no more interest, and nor is what it forks or execs.
+  void Abandon(int pid);
+  bool IsAbandoned(int pid) const;
+
+  bool KnowsThread(int tid) const { return threads_.contains(tid); }
   bool IsLive(int pid) const;
   std::vector<int> LiveProcesses() const;
 
@@ -74,6 +79,7 @@ class TaskTracker {
     uint64_t surveyed_ns = 0;
     uint64_t losses_at_survey = 0;
     size_t live_threads = 0;
+    bool is_abandoned = false;
     bool in_exec = false;
   };
   struct ThreadState {

@@ -12,20 +12,11 @@
 #include "base/status.h"
 #include "format/sink.h"
 #include "sample/placed_sample.h"
+#include "sample/trap.h"
 #include "source/target.h"
 #include "symbols/code_context.h"
 
 namespace weft {
-
-struct Trap {
-  enum class Kind : uint8_t { kUprobe, kKprobe, kKretprobe, kBreakpoint };
-
-  Kind kind{};
-  std::string place;     // kUprobe: "PATH:0xFILEOFFSET"; kKprobe, kKretprobe: "SYMBOL[+OFFSET]"
-  uint64_t address = 0;  // of a kBreakpoint, in the process
-  // tracefs fetch arguments with no names: "+8(%di):x64", "+0(%si):string"
-  std::vector<std::string> fetches;
-};
 
 struct TrapHit {
   size_t trap = 0;             // its index

@@ -13,6 +13,8 @@ void CodeContext::DeclareOptions(Options& options) {
         }
         return Misuse("cannot use {}: {}; name a directory", directory, ErrnoText());
       });
+  options.Text("--vmlinux", "FILE", "take the kernel's debug information from this image",
+               vmlinux_);
 }
 
 std::vector<std::string> CodeContext::debug_directories() const {

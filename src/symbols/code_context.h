@@ -19,6 +19,7 @@ class CodeContext {
  public:
   void DeclareOptions(Options& options);
   std::vector<std::string> debug_directories() const;
+  const std::string& vmlinux() const { return vmlinux_; }  // empty if none was named
 
   // Each source that uses the rest calls this when it commits.
   void Start(Sink& sink);
@@ -33,6 +34,7 @@ class CodeContext {
 
  private:
   std::vector<std::string> debug_directories_;
+  std::string vmlinux_;
   HiddenCode hidden_;
   // In this order, as the namer's threads use the modules.
   std::unique_ptr<ModuleRegistry> modules_;
