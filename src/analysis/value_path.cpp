@@ -21,13 +21,18 @@ bool LeadsTo(const Field& field, std::string_view name) {
          (field.type == FieldType::kComposite && (name.front() == '.' || name.front() == '['));
 }
 
-std::string_view TakeComposite(ByteCursor& in, int depth = 0) {
+// Empty if it is malformed.
+std::string_view TakeComposite(ByteCursor& in) {
   const std::string_view start = in.rest();
-  const CompositeItem item = ReadCompositeItem(in);
-  if (!item.is_scalar() && depth == kDeepestComposite) in.Fail();
-  for (size_t i = 0; i < item.count && in.ok(); ++i) {
-    if (item.tag == CompositeTag::kRecord) in.String();
-    TakeComposite(in, depth + 1);
+  std::vector<CompositeItem> open;  // with the counts that are still to come
+  while (in.ok()) {
+    const CompositeItem item = ReadCompositeItem(in);
+    if (!item.is_scalar()) open.push_back(item);
+    if (open.size() > kDeepestComposite) in.Fail();
+    while (!open.empty() && open.back().count == 0) open.pop_back();
+    if (open.empty()) break;
+    --open.back().count;
+    if (open.back().tag == CompositeTag::kRecord) in.String();
   }
   return in.ok() ? start.substr(0, start.size() - in.rest().size()) : "";
 }
@@ -77,34 +82,47 @@ std::optional<std::string_view> ValuePath::Find(const Event& event) {
   const Value& value = event.values[place->index];
   const auto* bytes = std::get_if<std::string_view>(&value);
   if (place->field->type == FieldType::kComposite && bytes != nullptr) {
-    return FindMember(*bytes, place->field->name.size());
+    return FindWithin(*bytes, place->field->name.size());
   }
   if (place->field->name == name_) ever_found_ = true;
   return found_ = ScalarBytes(place->field->type, value);
 }
 
 // `bytes` are the value of the first `done` characters of the name. All within a null is null.
-std::optional<std::string_view> ValuePath::FindMember(std::string_view bytes, size_t done) {
+std::optional<std::string_view> ValuePath::FindWithin(std::string_view bytes, size_t done) {
+  while (true) {
+    ByteCursor in(bytes);
+    const CompositeItem item = ReadCompositeItem(in);
+    if (done == name_.size()) {
+      ever_found_ = true;
+      if (!item.is_scalar()) return bytes;
+    }
+    if (done == name_.size() || item.tag == CompositeTag::kNull) {
+      return found_ = ScalarBytes(item.type, item.value);
+    }
+    const size_t end = std::min(name_.find_first_of(".[", done + 1), name_.size());
+    const std::optional<std::string_view> member = FindMember(bytes, done, end);
+    if (!member) return std::nullopt;
+    bytes = *member;
+    done = end;
+  }
+}
+
+// The one that the name has from `start` to `end`.
+std::optional<std::string_view> ValuePath::FindMember(std::string_view bytes, size_t start,
+                                                      size_t end) {
+  const std::string_view wanted = std::string_view(name_).substr(start, end - start);
   ByteCursor in(bytes);
   const CompositeItem item = ReadCompositeItem(in);
-  if (done == name_.size()) {
-    ever_found_ = true;
-    if (!item.is_scalar()) return bytes;
-  }
-  if (done == name_.size() || item.tag == CompositeTag::kNull) {
-    return found_ = ScalarBytes(item.type, item.value);
-  }
-  const size_t end = std::min(name_.find_first_of(".[", done + 1), name_.size());
-  const std::string_view wanted = std::string_view(name_).substr(done, end - done);
   std::vector<std::string> others;
   for (size_t i = 0; i < item.count && in.ok(); ++i) {
     const std::string step = item.tag == CompositeTag::kRecord ? fmt::format(".{}", in.String())
                                                                : fmt::format("[{}]", i);
     const std::string_view member = TakeComposite(in);
-    if (step == wanted) return FindMember(member, end);
-    if (!neighbours_) others.push_back(name_.substr(0, done) + step);
+    if (step == wanted) return member;
+    if (!neighbours_) others.push_back(name_.substr(0, start) + step);
   }
-  if (item.is_scalar()) others.push_back(name_.substr(0, done));
+  if (item.is_scalar()) others.push_back(name_.substr(0, start));
   if (!neighbours_) neighbours_ = std::move(others);
   return std::nullopt;
 }

@@ -32,7 +32,8 @@ class ValuePath {
     size_t index = 0;
   };
 
-  std::optional<std::string_view> FindMember(std::string_view bytes, size_t done);
+  std::optional<std::string_view> FindWithin(std::string_view bytes, size_t done);
+  std::optional<std::string_view> FindMember(std::string_view bytes, size_t start, size_t end);
 
   std::string name_;
   std::vector<std::optional<Place>> places_;  // by kind

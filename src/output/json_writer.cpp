@@ -50,61 +50,84 @@ void AppendJsonReal(double real, std::string& out) {
   fmt::format_to(std::back_inserter(out), FMT_COMPILE("{}"), real);
 }
 
-void AppendJsonComposite(ByteCursor& in, int depth, std::string& out);
-
-void AppendJsonRecord(ByteCursor& in, size_t count, int depth, std::string& out) {
-  std::vector<std::string> keys;
-  std::vector<std::string> members;
-  while (keys.size() < count && in.ok()) {
-    keys.push_back(ValidUtf8(in.String()));
-    AppendJsonComposite(in, depth + 1, members.emplace_back());
-  }
-  keys = DistinctNames(std::move(keys));
-  out += '{';
-  for (size_t i = 0; i < keys.size(); ++i) {
-    if (i > 0) out += ',';
-    AppendJsonString(keys[i], out);
-    out.append(":").append(members[i]);
-  }
-  out += '}';
-}
-
-void AppendJsonComposite(ByteCursor& in, int depth, std::string& out) {
-  const CompositeItem item = ReadCompositeItem(in);
-  if (item.is_scalar()) return AppendJsonValue({.type = item.type}, item.value, out);
-  if (depth == kDeepestComposite) return in.Fail();
-  if (item.tag == CompositeTag::kRecord) return AppendJsonRecord(in, item.count, depth, out);
-  out += '[';
-  for (size_t i = 0; i < item.count && in.ok(); ++i) {
-    if (i > 0) out += ',';
-    AppendJsonComposite(in, depth + 1, out);
-  }
-  out += ']';
-}
-
-}  // namespace
-
-void AppendJsonValue(const Field& field, const Value& value, std::string& out) {
-  if (const auto* text = std::get_if<std::string_view>(&value)) {
-    if (field.type != FieldType::kComposite) return AppendJsonString(*text, out);
-    const size_t start = out.size();
-    ByteCursor in(*text);
-    AppendJsonComposite(in, 0, out);
-    if (!in.ok() || !in.empty()) out.replace(start, std::string::npos, "null");
-    return;
-  }
+void AppendJsonScalar(FieldType type, const Value& value, std::string& out) {
+  if (const auto* text = std::get_if<std::string_view>(&value)) return AppendJsonString(*text, out);
   if (const auto* real = std::get_if<double>(&value)) return AppendJsonReal(*real, out);
   if (const auto* number = std::get_if<int64_t>(&value)) return AppendJsonInteger(*number, out);
   const auto* number = std::get_if<uint64_t>(&value);
   if (number == nullptr) {
     out += "null";
-  } else if (field.type == FieldType::kBool) {
+  } else if (type == FieldType::kBool) {
     out += *number != 0 ? "true" : "false";
-  } else if (field.type == FieldType::kPointer) {
+  } else if (type == FieldType::kPointer) {
     fmt::format_to(std::back_inserter(out), FMT_COMPILE("\"{:#x}\""), *number);
   } else {
     AppendJsonInteger(*number, out);
   }
+}
+
+// A struct or an array whose members are being written.
+struct OpenComposite {
+  bool is_record = false;
+  size_t count = 0;
+  size_t begun = 0;
+  std::vector<std::string> keys;
+  std::vector<size_t> starts;  // of a struct's members, in the output
+};
+
+// Keys go in last, as it takes all of them to make them distinct.
+void CloseJsonComposite(OpenComposite open, std::string& out) {
+  if (!open.keys.empty()) {
+    const std::vector<std::string> keys = DistinctNames(std::move(open.keys));
+    open.starts.push_back(out.size());
+    std::string members;
+    for (size_t i = 0; i < keys.size(); ++i) {
+      AppendJsonString(keys[i], members);
+      members.append(":").append(out, open.starts[i], open.starts[i + 1] - open.starts[i]);
+    }
+    out.resize(open.starts.front());
+    out += members;
+  }
+  out += open.is_record ? '}' : ']';
+}
+
+// False if the bytes are malformed.
+bool AppendJsonComposite(ByteCursor in, std::string& out) {
+  std::vector<OpenComposite> open;
+  while (in.ok()) {
+    const CompositeItem item = ReadCompositeItem(in);
+    if (item.is_scalar()) {
+      AppendJsonScalar(item.type, item.value, out);
+    } else {
+      if (open.size() == kDeepestComposite) return false;
+      open.push_back({.is_record = item.tag == CompositeTag::kRecord, .count = item.count});
+      out += open.back().is_record ? '{' : '[';
+    }
+    for (; !open.empty() && open.back().begun == open.back().count; open.pop_back()) {
+      CloseJsonComposite(std::move(open.back()), out);
+    }
+    if (open.empty()) break;
+    OpenComposite& inner = open.back();
+    if (inner.begun++ > 0) out += ',';
+    if (inner.is_record) {
+      inner.keys.push_back(ValidUtf8(in.String()));
+      inner.starts.push_back(out.size());
+    }
+  }
+  return in.ok() && in.empty();
+}
+
+}  // namespace
+
+void AppendJsonValue(const Field& field, const Value& value, std::string& out) {
+  const auto* bytes = std::get_if<std::string_view>(&value);
+  if (field.type != FieldType::kComposite || bytes == nullptr) {
+    return AppendJsonScalar(field.type, value, out);
+  }
+  const size_t start = out.size();
+  if (AppendJsonComposite(ByteCursor(*bytes), out)) return;
+  out.resize(start);
+  out += "null";
 }
 
 std::string ValidUtf8(std::string_view text) {
