@@ -20,6 +20,8 @@ constexpr int kMostPendingReturns = 2048;
 // The kernel's buffer for a command, less the newline and the NUL.
 constexpr size_t kLongestDefinition = 4094;
 
+constexpr std::string_view kSentinelFetch = " fence=$comm:string";
+
 // Never with O_TRUNC, which removes everybody's definitions.
 Result<UniqueFd> OpenTrapTable(const Tracefs& tracefs, std::string_view file) {
   UniqueFd fd(open(tracefs.PathOf(file).c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
@@ -157,14 +159,23 @@ Result<TraceFormat> TrapDefinitions::Define(const Trap& trap) {
   WEFT_TRY(Claim(table));
   const std::string name = fmt::format("{}_{}", table.owner, table.names.size());
   const std::string command = Command(trap, name);
-  if (command.size() > kLongestDefinition) return ExplainRejection(trap, name, E2BIG);
-  if (!WriteAll(table.fd.get(), command + '\n')) return ExplainRejection(trap, name, errno);
+  if (command.size() + kSentinelFetch.size() > kLongestDefinition)
+    return ExplainRejection(trap, name, E2BIG);
+  // Not every kernel has $comm.
+  const bool has_sentinel =
+      std::ranges::any_of(trap.fetches,
+                          [](const auto& text) { return text.ends_with("string"); }) &&
+      WriteAll(table.fd.get(), fmt::format("{}{}\n", command, kSentinelFetch));
+  if (!has_sentinel && !WriteAll(table.fd.get(), command + '\n')) {
+    return ExplainRejection(trap, name, errno);
+  }
   table.names.push_back(name);
 
   WEFT_ASSIGN(TraceFormat format, tracefs_.ReadFormat(fmt::format("{}:{}", kTrapGroup, name)));
   std::erase_if(format.fields, [](const TraceField& field) { return field.name.front() != 'f'; });
   // Some kernels drop the fetches past their limit of 128, and say nothing.
-  if (format.fields.size() != trap.fetches.size()) return ExplainRejection(trap, name, E2BIG);
+  if (format.fields.size() != trap.fetches.size() + (has_sentinel ? 1 : 0))
+    return ExplainRejection(trap, name, E2BIG);
   return format;
 }
 

@@ -32,7 +32,8 @@ class TrapDefinitions {
   // Removes the definitions whose owners are dead.
   static void Sweep(const Tracefs& tracefs);
 
-  // The format has one field for each fetch, and no other.
+  // The format has one field for each fetch, and then perhaps a sentinel: a string that is missing
+  // only if those before it used up all the room, in which case the last of them was cut.
   Result<TraceFormat> Define(const Trap& trap);
 
   // Hits of the kprobes, by any task, that the kernel could not handle.

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "binary/kernel_symbols.h"
+#include "sample/fetched_values.h"
 #include "sample/sample_feed.h"
 #include "sample/stack_converter.h"
 #include "sample/tracepoints.h"
@@ -13,9 +14,6 @@
 
 namespace weft {
 namespace {
-
-// What kprobes give for a string that faulted, from Linux 6.1 to 6.4.
-constexpr std::string_view kFaultedString = "(fault)";
 
 Result<EventSpec> BreakpointEvent(const Trap& trap) {
   if (!trap.fetches.empty()) {
@@ -65,15 +63,9 @@ Status TrapFeed::Parts::Define() {
 }
 
 void TrapFeed::Parts::Deliver(const PlacedSample& sample) {
-  TrapHit hit{.trap = sample.event, .sample = sample};
-  const std::vector<TraceField>& fields = plan.events[hit.trap].format.fields;
-  hit.fetched.reserve(fields.size());
-  for (const TraceField& field : fields) {
-    auto& bytes = hit.fetched.emplace_back(field.ContentIn(sample.raw.payload));
-    if (field.type == FieldType::kString && bytes == kFaultedString && traps[hit.trap].IsInKernel())
-      bytes.reset();
-  }
-  consume(hit);
+  const size_t trap = sample.event;
+  consume(
+      {trap, sample, ReadFetchedValues(traps[trap], plan.events[trap].format, sample.raw.payload)});
 }
 
 bool TrapFeed::CanDefineUprobes() {

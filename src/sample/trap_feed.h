@@ -22,7 +22,7 @@ struct TrapHit {
   size_t trap = 0;             // its index
   const PlacedSample& sample;  // time, cpu, task, code map, user registers and stack copy
   // One for each fetch: a number's bytes, or a string's without its NUL; nothing for a string that
-  // faulted.
+  // faulted, or for which the kernel had no room: about 4 KiB for all of a hit's strings.
   std::vector<std::optional<std::string_view>> fetched;
 };
 
