@@ -117,7 +117,7 @@ TEST(KernelRecord, KeepsOnlyTheFilledPartOfTheStackAndRefusesACutRecord) {
   for (const uint8_t number : kSampledRegisters) words.push_back(number);
   words.insert(words.end(), {16, 0x4141414141414141, 0x4242424242424242, 8});
   const std::string bytes = RecordBytes(PERF_RECORD_SAMPLE, words);
-  const KernelRecord record = DecodeKernelRecord(bytes, std::nullopt).value();
+  const KernelRecord record = DecodeKernelRecord(bytes, {}).value();
   const auto& sample = std::get<RawSample>(record.body);
   EXPECT_EQ(std::tuple(record.event_id, record.pid, record.tid, record.time_ns),
             std::tuple(99, 7, 8, 1234));
@@ -125,16 +125,16 @@ TEST(KernelRecord, KeepsOnlyTheFilledPartOfTheStackAndRefusesACutRecord) {
   EXPECT_EQ(sample.stack, "AAAAAAAA");
   EXPECT_FALSE(sample.stack_was_cut);
   for (size_t size = 0; size < bytes.size(); ++size) {
-    EXPECT_FALSE(DecodeKernelRecord(std::string_view(bytes).substr(0, size), std::nullopt)) << size;
+    EXPECT_FALSE(DecodeKernelRecord(std::string_view(bytes).substr(0, size), {})) << size;
   }
 }
 
 TEST(KernelRecord, ReadsThrottlingAndLosses) {
   const auto throttle =
-      DecodeKernelRecord(RecordBytes(PERF_RECORD_THROTTLE, {5, 6, 7, kPidAndTid, 5, 6}), 1);
+      DecodeKernelRecord(RecordBytes(PERF_RECORD_THROTTLE, {5, 6, 7, kPidAndTid, 5, 6}), {1});
   EXPECT_TRUE(std::holds_alternative<ThrottleRecord>(throttle.value().body));
   const auto lost =
-      DecodeKernelRecord(RecordBytes(PERF_RECORD_LOST, {6, 414, kPidAndTid, 5, 6}), 1);
+      DecodeKernelRecord(RecordBytes(PERF_RECORD_LOST, {6, 414, kPidAndTid, 5, 6}), {1});
   EXPECT_EQ(std::get<LostRecord>(lost.value().body).count, 414);
 }
 
