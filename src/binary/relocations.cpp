@@ -117,6 +117,21 @@ std::vector<ImportSlot> FindImportSlots(const ElfFile& elf) {
   return slots;
 }
 
+std::optional<uint64_t> FindVariableSlot(const ElfFile& elf, std::string_view symbol) {
+  std::optional<uint64_t> slot;
+  for (const ElfSection& section : elf.sections()) {
+    const ElfSection* table = LinkOf(elf, section);
+    if (section.header.sh_type != SHT_RELA || !IsLoaded(section) || table == nullptr) continue;
+    ForEachRecord<Elf64_Rela>(elf.RawContents(section), [&](const Elf64_Rela& relocation) {
+      if (ELF64_R_TYPE(relocation.r_info) != R_X86_64_GLOB_DAT) return;
+      const char* name =
+          elf_strptr(elf.handle(), table->header.sh_link, SymbolOf(elf, table, relocation).st_name);
+      if (name != nullptr && name == symbol) slot = relocation.r_offset;
+    });
+  }
+  return slot;
+}
+
 bool HasTextRelocations(const ElfFile& elf) {
   bool found = false;
   for (const ElfSection& section : elf.sections()) {

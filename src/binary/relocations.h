@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -25,6 +26,10 @@ struct ImportSlot {
 
 // The GOT slots that receive the addresses of other modules' functions.
 std::vector<ImportSlot> FindImportSlots(const ElfFile& elf);
+
+// The GOT slot for that variable, if the module has one: another module may then hold the variable,
+// even one that this module defines.
+std::optional<uint64_t> FindVariableSlot(const ElfFile& elf, std::string_view symbol);
 
 bool HasTextRelocations(const ElfFile& elf);
 

@@ -1,14 +1,13 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
-#include <elfutils/libdw.h>
 
 #include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "binary/demangle.h"
+#include "binary/die.h"
 #include "binary/elf_file.h"
 
 namespace weft {
@@ -31,16 +30,6 @@ class SourceLines {
   const ElfFile& elf() const { return *elf_; }
 
  private:
-  struct DieRange {
-    uint64_t start;
-    uint64_t end;
-    Dwarf_Die die;
-  };
-  using DieIndex = std::vector<DieRange>;
-
-  static void AddRanges(Dwarf_Die die, DieIndex& index);
-  static void AddFunctions(Dwarf_Die scope, int depth, DieIndex& index);
-  static const DieRange* Find(const DieIndex& index, uint64_t address);
   const DieIndex& FunctionsOf(Dwarf_Die unit);
   const DemangledName& NameOf(Dwarf_Die inlined);
 

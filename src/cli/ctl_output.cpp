@@ -104,7 +104,8 @@ void PrintCtlStatus(Printer& out, ControlReply& reply) {
     sources.push_back(TextAt(source, "summary"));
   CtlCells counts;
   for (const auto& [name, count] : reply.counts.values) {
-    const std::string noun = Printable(std::string_view(name).substr(0, name.size() - 1));
+    std::string noun = Printable(std::string_view(name).substr(0, name.size() - 1));
+    std::ranges::replace(noun, '_', ' ');
     counts.push_back(Plural(reply.counts.Get<uint64_t>(name), noun));
   }
   const auto stopped_ns = fields.Get<uint64_t>("stopped_ns");

@@ -6,15 +6,19 @@ namespace weft {
 namespace {
 
 constexpr Usage kListUsage = {
-    .synopsis = "list events | functions | markers [-x BINARY | -p PID] [PATTERN] [--json]",
+    .synopsis =
+        "list events | functions | markers [-x BINARY | -p PID] [PATTERN] [--json]\n"
+        "       weft list lines FUNC | vars PLACE [-x BINARY | -p PID] [--json]",
     .description =
         "Lists the events that weft record -e takes, and whether each works here; or the\n"
         "functions of a file or a process, and whether weft record --calls can trace each;\n"
-        "or its markers and USDT probes, with their formats, places and states.",
+        "or its markers and USDT probes, with their formats, places and states; or the\n"
+        "lines of a function that --probe can take, or the variables that it can read at a place.",
     .most_operands = 2};
 
 constexpr std::string_view kListChoices =
-    "write: weft list events, weft list functions -x BINARY, or: weft list markers -x BINARY";
+    "write weft list and then events, or, with -x BINARY: functions, markers, lines FUNC or vars "
+    "PLACE";
 
 }  // namespace
 
@@ -39,14 +43,22 @@ Result<int> RunList(const Words& words) {
     if (subjects != 0) return Misuse("events belong to no program; leave out -x and -p");
     return RunListEvents(pattern, presentation);
   }
-  if (operands->front() != "functions" && operands->front() != "markers") {
+  const bool is_of_place = operands->front() == "lines" || operands->front() == "vars";
+  if (operands->front() != "functions" && operands->front() != "markers" && !is_of_place) {
     return Misuse("cannot list '{}'; {}", operands->front(), kListChoices);
   }
-  if (subjects != 1) {
+  if (is_of_place && operands->size() == 1) {
+    return Misuse("no place is named; write weft list lines FUNC, or weft list vars PLACE");
+  }
+  const bool is_in_kernel =
+      is_of_place && subject.pids.empty() && pattern.find("@kernel") != std::string::npos;
+  if (subjects != 1 && !is_in_kernel) {
     return Misuse("{} are listed for one file or one process; pass -x BINARY or -p PID",
                   operands->front());
   }
   subject.debug_directories.emplace_back("/usr/lib/debug");
+  if (operands->front() == "lines") return RunListLines(subject, pattern, presentation);
+  if (operands->front() == "vars") return RunListVariables(subject, pattern, presentation);
   if (operands->front() == "markers") return RunListMarkers(subject, pattern, presentation);
   return RunListFunctions(subject, pattern, presentation);
 }

@@ -27,5 +27,9 @@ Result<int> RunListFunctions(const ListSubject& subject, std::string_view patter
                              Presentation& presentation);
 Result<int> RunListMarkers(const ListSubject& subject, std::string_view pattern,
                            Presentation& presentation);
+Result<int> RunListLines(const ListSubject& subject, std::string_view function,
+                         Presentation& presentation);
+Result<int> RunListVariables(const ListSubject& subject, std::string_view place_text,
+                             Presentation& presentation);
 
 }  // namespace weft

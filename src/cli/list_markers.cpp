@@ -12,7 +12,7 @@
 #include "output/json_writer.h"
 #include "patch/planner.h"
 #include "process/procfs.h"
-#include "trace/marker_table.h"
+#include "trace/site_table.h"
 
 namespace weft {
 namespace {
@@ -75,7 +75,7 @@ Result<std::vector<ListedMarker>> MatchingMarkers(const std::vector<MarkedModule
 }
 
 void AddPlannersRefusals(const MarkedModule& module, std::vector<ListedMarker>& listed) {
-  MarkerTable table;
+  SiteTable table;
   PatchRequest request;
   std::vector<MarkerSite*> asked;
   for (ListedMarker& one : listed) {

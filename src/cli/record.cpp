@@ -6,8 +6,10 @@
 #include "cli/commands.h"
 #include "output/gaps.h"
 #include "output/status_line.h"
+#include "probe/kernel_source.h"
 #include "recorder/recorder.h"
 #include "sample/sample_source.h"
+#include "sample/trap_feed.h"
 #include "trace/trace_source.h"
 
 namespace weft {
@@ -18,7 +20,8 @@ constexpr Usage kRecordUsage = {
         "record [OPTION...] -- CMD [ARG...]\n"
         "       weft record [OPTION...] -p PID | -t TID | --cgroup PATH | -a",
     .description =
-        "Samples whole stacks, or traces every call and marker, into a file that weft report\n"
+        "Samples whole stacks, or traces every call, marker and probe, into a file that weft "
+        "report\n"
         "reads. Exits with the command's status, or with 125 if weft itself fails.",
     .most_operands = SIZE_MAX,
     .operands = Options::Operands::kEndOptions};
@@ -27,9 +30,10 @@ std::string Describe(const EventCounts& counts) {
   std::vector<std::string> parts;
   if (counts.calls) parts.push_back(Plural(*counts.calls, "call"));
   if (counts.markers) parts.push_back(Plural(*counts.markers, "marker"));
+  if (counts.probe_hits) parts.push_back(Plural(*counts.probe_hits, "probe hit"));
   if (counts.samples) parts.push_back(Plural(*counts.samples, "sample"));
-  if (parts.size() == 3) return fmt::format("{}, {} and {}", parts[0], parts[1], parts[2]);
-  return fmt::format("{}", fmt::join(parts, " and "));
+  if (parts.size() < 2) return parts.empty() ? "" : parts.front();
+  return fmt::format("{} and {}", fmt::join(parts.begin(), parts.end() - 1, ", "), parts.back());
 }
 
 class TerminalObserver final : public RecordObserver {
@@ -87,7 +91,9 @@ void PrintSummary(const RecordRequest& request, const RecordResult& result) {
   };
   const EventCounts& counts = result.status.events;
   err.Print("Next: {}{}\n", next("report"),
-            counts.calls || counts.markers ? fmt::format(", or {}", next("replay")) : "");
+            counts.calls || counts.markers || counts.probe_hits
+                ? fmt::format(", or {}", next("replay"))
+                : "");
 }
 
 // In `--calls main -- ./program`, the pattern was taken for the command.
@@ -114,10 +120,12 @@ Result<uint64_t> ParseRecordingDuration(std::string_view text) {
 
 Result<int> RunRecord(const Words& words) {
   CodeContext code;
+  ProbeOptions probes;
   // The first is the default.
   std::vector<std::unique_ptr<Source>> sources;
   sources.push_back(MakeSampleSource(code));
-  sources.push_back(MakeTraceSource(code));
+  sources.push_back(MakeTraceSource(code, probes));
+  sources.push_back(MakeKernelProbeSource(code, probes));
 
   RecordRequest request{.output_path = std::string(kDefaultRecording), .arguments = words};
   TargetOptions target;
@@ -153,6 +161,7 @@ Result<int> RunRecord(const Words& words) {
     std::erase(request.spare_sources, sources.front().get());
   }
 
+  SweepStaleTraps();
   const auto record = [&] {
     TerminalObserver observer(request.target.kind == Target::Kind::kCommand, quiet);
     return Record(request, observer);

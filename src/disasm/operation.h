@@ -10,6 +10,8 @@ namespace weft {
 using RegisterNumber = uint8_t;
 inline constexpr RegisterNumber kNoRegister = 0xff;
 
+inline constexpr unsigned kFirstVectorBit = 16;
+
 struct MemoryOperand {
   RegisterNumber base = kNoRegister;
   RegisterNumber index = kNoRegister;
@@ -27,7 +29,9 @@ struct Operation {
   };
 
   Kind kind = Kind::kOther;
-  uint32_t written = 0;  // a bit for each register
+  uint32_t written = 0;          // a bit for each register
+  uint32_t vectors_written = 0;  // from kFirstVectorBit on
+  uint32_t read = 0;             // of both kinds
   RegisterNumber destination = kNoRegister;
   RegisterNumber source = kNoRegister;
   MemoryOperand memory;

@@ -10,6 +10,7 @@ uint32_t ValueBlockEncoder::PlaceOf(uint32_t site, size_t field_count) {
   if (added) {
     sites_.push_back(site);
     fields_.emplace_back(field_count);
+    columns_ += field_count;
   }
   return place->second;
 }

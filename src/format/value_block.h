@@ -27,7 +27,7 @@ struct ValueBlock {
 // Makes one block, from batches of events that are written a column at a time.
 class ValueBlockEncoder {
  public:
-  static constexpr size_t kMostFields = kMaxColumnsInValueBlock / kMaxKindsInValueBlock;
+  static constexpr size_t kMostFields = 256;
 
   // Notes when each event was, and of which site.
   struct Timeline {
@@ -59,7 +59,10 @@ class ValueBlockEncoder {
   }
 
   // Until then, it has room for a batch of 1 MiB.
-  bool full() const { return size_ >= kFullSize || sites_.size() == kMaxKindsInValueBlock; }
+  bool full() const {
+    return size_ >= kFullSize || sites_.size() == kMaxKindsInValueBlock ||
+           columns_ + kMostFields > kMaxColumnsInValueBlock;
+  }
 
   ValueBlock Finish() const;
 
@@ -70,6 +73,7 @@ class ValueBlockEncoder {
   TimeRange time_;
   uint64_t events_ = 0;
   size_t size_ = 0;
+  size_t columns_ = 0;
   GrowingColumn sequence_;
   GrowingColumn pauses_;
   absl::flat_hash_map<uint32_t, uint32_t> places_;

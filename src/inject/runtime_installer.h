@@ -37,6 +37,7 @@ struct RuntimeChoices {
   AreaShape shape{};
   bool lossy = false;
   bool uses_cycle_counter = true;
+  bool must_not_copy = false;
   uint64_t ticks_per_ms = 0;
 };
 

@@ -1,5 +1,8 @@
 #include "inject/unknown_filters.h"
 
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -24,6 +27,19 @@ std::pair<int64_t, int64_t> ModeAndCount(int tid) {
 }
 
 }  // namespace
+
+// A child tries it. It ends with no signal to its parent, and leaves no core.
+bool OwnFiltersAllowCopying() {
+  if (ModeAndCount(getpid()).first == SECCOMP_MODE_DISABLED) return true;
+  const auto child = static_cast<pid_t>(syscall(SYS_clone, 0, 0, 0, 0, 0));
+  if (child == 0) {
+    prctl(PR_SET_DUMPABLE, 0);
+    _exit(syscall(SYS_process_vm_readv, syscall(SYS_gettid), 0, 0, 0, 0, 0) == 0 ? 0 : 1);
+  }
+  int status = -1;
+  while (child > 0 && waitpid(child, &status, __WALL) < 0 && errno == EINTR) continue;
+  return status == 0;
+}
 
 Result<UnknownFilters> UnknownFilters::Survey(int pid) {
   const auto ours = ModeAndCount(getpid());

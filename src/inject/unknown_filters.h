@@ -10,6 +10,10 @@
 
 namespace weft {
 
+// Whether the filters that weft is under, which a target may share unread, let a process live
+// through process_vm_readv.
+bool OwnFiltersAllowCopying();
+
 class UnknownFilters {
  public:
   // Threads may run. Fails if it can tell already that Copy would.

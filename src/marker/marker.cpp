@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "marker/data_symbols.h"
+#include "binary/data_symbols.h"
 #include "marker/marker_format.h"
 #include "marker/notes.h"
 #include "marker/usdt_arguments.h"

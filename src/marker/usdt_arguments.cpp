@@ -2,10 +2,10 @@
 
 #include <elf.h>
 
-#include <array>
 #include <bit>
 
 #include "base/text.h"
+#include "binary/register_names.h"
 #include "marker/marker.h"
 
 namespace weft {
@@ -25,64 +25,11 @@ std::optional<int64_t> ParseAssemblerNumber(std::string_view text) {
   return static_cast<int64_t>(negative ? 0 - *magnitude : *magnitude);
 }
 
-struct NamedRegister {
-  uint8_t number = 0;  // DWARF's
-  uint8_t size = 8;
-  uint8_t skipped_bytes = 0;
-};
-
-std::optional<NamedRegister> NumberedRegister(std::string_view digits, uint8_t first, uint8_t count,
-                                              uint8_t size) {
-  const std::optional<uint8_t> index = ParseInteger<uint8_t>(digits);
-  if (!index || *index >= count) return std::nullopt;
-  return NamedRegister{static_cast<uint8_t>(first + *index), size};
+std::optional<RegisterPart> FindAttRegister(std::string_view name) {
+  return name.starts_with('%') ? FindX86Register(name.substr(1)) : std::nullopt;
 }
 
-std::optional<NamedRegister> FindX86Register(std::string_view name) {
-  // In DWARF's order, with 8, 4, 2 and 1 bytes, and then the second byte.
-  static constexpr std::array<std::array<std::string_view, 5>, 16> kNames = {{
-      {"rax", "eax", "ax", "al", "ah"},
-      {"rdx", "edx", "dx", "dl", "dh"},
-      {"rcx", "ecx", "cx", "cl", "ch"},
-      {"rbx", "ebx", "bx", "bl", "bh"},
-      {"rsi", "esi", "si", "sil"},
-      {"rdi", "edi", "di", "dil"},
-      {"rbp", "ebp", "bp", "bpl"},
-      {"rsp", "esp", "sp", "spl"},
-      {"r8", "r8d", "r8w", "r8b"},
-      {"r9", "r9d", "r9w", "r9b"},
-      {"r10", "r10d", "r10w", "r10b"},
-      {"r11", "r11d", "r11w", "r11b"},
-      {"r12", "r12d", "r12w", "r12b"},
-      {"r13", "r13d", "r13w", "r13b"},
-      {"r14", "r14d", "r14w", "r14b"},
-      {"r15", "r15d", "r15w", "r15b"},
-  }};
-  constexpr uint8_t kXmm0 = 17;
-  if (!name.starts_with('%') || name.size() == 1) return std::nullopt;
-  name.remove_prefix(1);
-  if (name.starts_with("xmm")) return NumberedRegister(name.substr(3), kXmm0, 16, 16);
-  for (size_t i = 0; i < kNames.size(); ++i) {
-    const auto number = static_cast<uint8_t>(i);
-    for (size_t width = 0; width < 4; ++width) {
-      if (name == kNames[i][width]) return NamedRegister{number, static_cast<uint8_t>(8 >> width)};
-    }
-    if (name == kNames[i][4]) return NamedRegister{number, 1, 1};
-  }
-  return std::nullopt;
-}
-
-std::optional<NamedRegister> FindArmRegister(std::string_view name) {
-  constexpr uint8_t kStackPointer = 31;
-  constexpr uint8_t kV0 = 64;
-  if (name == "sp") return NamedRegister{kStackPointer};
-  if (name.starts_with('x')) return NumberedRegister(name.substr(1), 0, 31, 8);
-  if (name.starts_with('w')) return NumberedRegister(name.substr(1), 0, 31, 4);
-  if (name.starts_with('v')) return NumberedRegister(name.substr(1), kV0, 32, 16);
-  return std::nullopt;
-}
-
-Result<Operand> InRegister(std::optional<NamedRegister> named, uint8_t size) {
+Result<Operand> InRegister(std::optional<RegisterPart> named, uint8_t size) {
   if (!named) return Failure("{}", kUnknownForm);
   return Operand{.kind = Operand::Kind::kRegister,
                  .size = std::min(size, named->size),
@@ -96,7 +43,7 @@ Result<Operand> AsConstant(std::string_view text, uint8_t size) {
   return Operand{.kind = Operand::Kind::kConstant, .size = size, .number = *number};
 }
 
-bool SetAddressRegister(uint8_t& number, std::optional<NamedRegister> named) {
+bool SetAddressRegister(uint8_t& number, std::optional<RegisterPart> named) {
   if (!named || named->size != 8) return false;
   number = named->number;
   return true;
@@ -131,8 +78,8 @@ bool SetX86AddressRegisters(Operand& operand, std::string_view text) {
   const std::vector<std::string_view> parts = Split(text, ',');
   if (parts.empty() || parts.size() > 3) return false;
   const bool has_base = parts.size() == 1 || !parts[0].empty();
-  if (has_base && !SetAddressRegister(operand.base, FindX86Register(Trim(parts[0])))) return false;
-  if (parts.size() > 1 && !SetAddressRegister(operand.index, FindX86Register(Trim(parts[1])))) {
+  if (has_base && !SetAddressRegister(operand.base, FindAttRegister(Trim(parts[0])))) return false;
+  if (parts.size() > 1 && !SetAddressRegister(operand.index, FindAttRegister(Trim(parts[1])))) {
     return false;
   }
   if (parts.size() > 2) operand.scale = ParseInteger<uint8_t>(Trim(parts[2])).value_or(0);
@@ -141,7 +88,7 @@ bool SetX86AddressRegisters(Operand& operand, std::string_view text) {
 
 Result<Operand> ParseX86Operand(std::string_view text, uint8_t size,
                                 const SymbolFinder& find_symbol) {
-  if (text.starts_with('%')) return InRegister(FindX86Register(text), size);
+  if (text.starts_with('%')) return InRegister(FindAttRegister(text), size);
   if (text.starts_with('$')) return AsConstant(text.substr(1), size);
   Operand operand{.kind = Operand::Kind::kMemory, .size = size};
   const size_t open = text.find('(');

@@ -18,11 +18,21 @@ struct Hook {
 
 // A place that logs values.
 struct ValueSite {
+  enum class When : uint8_t {
+    kBefore,
+    kOnEntry,  // of the function that starts there, and not for its own jumps back
+    kOnExit,   // by one of Planner::ExitsOf, if it is taken
+  };
+
   uint64_t address = 0;    // of the instruction that it runs before
   uint64_t semaphore = 0;  // raised while the site is patched; zero for none
   uint32_t number = 0;     // what its events carry
   std::vector<Operand> operands;
   std::vector<Pointee> pointees;  // in the order of their operands
+  std::string program;            // if there is one, the operands are its inputs
+  When when = When::kBefore;
+  bool leads = false;       // at an entry, it runs before the call is logged
+  bool needs_call = false;  // it is left out, and not refused, unless its function is traced
 };
 
 struct PatchRequest {
@@ -30,6 +40,7 @@ struct PatchRequest {
   std::vector<uint32_t> imports;    // into Planner::imports(): the module's calls of these
   std::vector<Hook> hooks;
   std::vector<ValueSite> values;
+  std::vector<uint64_t> untouchable;  // instructions that the kernel has a trap on
 };
 
 struct Refusal {

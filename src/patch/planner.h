@@ -23,6 +23,12 @@ struct ModuleFunction {
   std::vector<std::string_view> symbols;
 };
 
+struct FunctionExit {
+  uint64_t address = 0;
+  bool is_tail_call = false;
+  bool is_conditional = false;
+};
+
 // For one thread at a time. Each part does its work when first asked, and only as much as needed.
 class Planner {
  public:
@@ -33,6 +39,9 @@ class Planner {
 
   // A glance at the bytes alone, for modules that there is no other reason to open.
   static bool SeemsToMakeSystemCalls(const ElfFile& elf, std::span<const uint32_t> numbers);
+
+  // The start of the instruction that holds `address`, by decoding from one at `from`.
+  static std::optional<uint64_t> InstructionAt(const ElfFile& elf, uint64_t from, uint64_t address);
 
   // Sorted by address. Those without unwind tables are here too, and a plan refuses them.
   virtual const std::vector<ModuleFunction>& functions() = 0;
@@ -46,6 +55,9 @@ class Planner {
   // Hooks for the clone calls that FindSystemCalls cannot offer: a C library ends its unwind table
   // just before that instruction, as the child comes out of it on another stack.
   virtual std::vector<Hook> FindClones() = 0;
+
+  // Of the function with that entry. It fails with one of the reasons.
+  virtual Result<std::vector<FunctionExit>> ExitsOf(uint64_t entry) = 0;
 
   virtual std::shared_ptr<const PatchPlan> Plan(const PatchRequest& request) = 0;
 };

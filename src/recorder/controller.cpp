@@ -93,7 +93,8 @@ Status Controller::TellStatus(const ControlRequest& /*request*/, ControlReply& r
   const EventCounts counts = sources_.Counts();
   for (const auto& [name, count] : {std::pair{"samples", counts.samples},
                                     {"calls", counts.calls},
-                                    {"markers", counts.markers}}) {
+                                    {"markers", counts.markers},
+                                    {"probe_hits", counts.probe_hits}}) {
     if (count) reply.counts.values.emplace_back(name, *count);
   }
   for (const Source* source : sources_.running()) {

@@ -137,6 +137,13 @@ uint32_t FillText(const Reservation& slots, uint32_t index, Text text) {
 
 }  // namespace
 
+void LogBytes(uint32_t id, Text bytes) {
+  Reservation slots{nullptr, 0, SlotsForText(bytes.length)};
+  if (!FindRoom(slots)) return;
+  FillText(slots, 0, bytes);
+  slots.Finish((id & ~kValueShapeMask) | slots.payload_slots, 0);
+}
+
 // For both, `position` is zero if none was reserved.
 
 extern "C" void weft_slow_event(uint32_t site, uint32_t stack_pointer, uint64_t position) {
@@ -148,6 +155,7 @@ extern "C" void weft_slow_event(uint32_t site, uint32_t stack_pointer, uint64_t 
 extern "C" void weft_slow_values(uint32_t id, uint64_t* words, uint64_t position) {
   const uint32_t pairs = id & ((1 << kValuePairBits) - 1);
   const uint32_t pointee_count = (id & kValueShapeMask) >> kValuePairBits;
+  if (pointee_count == kHasProgram) return RunFetch(id, words);
   Reservation slots{nullptr, position, pairs};
   std::array<Text, kMostSiteValues> texts;
   for (uint32_t i = 0; i < pointee_count; ++i) {

@@ -26,11 +26,13 @@ struct RuntimeSettings {
   uint8_t uses_cycle_counter;
   uint8_t missed_a_load;  // so a module that is not listed may already be running
   uint8_t was_attached;   // so threads may be inside traced calls, and have no ring
+  uint8_t must_not_copy;  // with process_vm_readv, for which an unread seccomp filter would kill it
   int32_t recorder_pid;
   int32_t recorder_group;
   uint64_t clock_gettime;  // in the vdso, or zero
   uint64_t clock_offset;   // of its time namespace from the recorder's
   uint64_t ticks_per_ms;
+  uint64_t patched_ns;  // when its patches last changed while it ran
   uint64_t area;
   AreaShape shape;
   uint64_t loader_state;  // the address of r_debug, or zero
@@ -54,6 +56,12 @@ struct ModuleEntry {
 
 inline constexpr uint32_t kMostModules = 4096;
 
+// A register's value at a function's entry, for the probes further down in it.
+struct SavedWord {
+  std::atomic<uint64_t> value;
+  std::atomic<uint64_t> check;
+};
+
 struct PrivateState {
   RuntimeSettings settings;
   uint64_t threads_off_ring;
@@ -62,6 +70,7 @@ struct PrivateState {
   uint64_t late_rings_used;                     // a bit for each 64th of the next
   std::array<uint64_t, kMostRings> late_rings;  // where those not mapped at the start are
   std::array<uint64_t, 1024> readable_pages;    // those that held strings lately
+  std::array<SavedWord, 8192> saved_words;
   SeccompFilters filters;
 };
 

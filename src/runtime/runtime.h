@@ -57,6 +57,16 @@ struct Text {
 };
 Text FindPointee(Pointee pointee, const uint64_t* words);
 
+// events.cpp
+
+// As one event of that value site.
+void LogBytes(uint32_t id, Text bytes);
+
+// fetch.cpp
+
+// `words` are the program's address, and then its inputs.
+void RunFetch(uint32_t id, const uint64_t* words);
+
 // recorder_link.cpp
 
 void SwitchOff();

@@ -39,6 +39,9 @@ constexpr uint32_t ValueSiteId(uint32_t number, uint32_t values, uint32_t pointe
   return kValueSiteBit | (number << kValueShapeBits) | (pointees << kValuePairBits) |
          SlotsForValues(values);
 }
+// In place of the count of pointees, for a site whose values a fetch program logs.
+inline constexpr uint32_t kHasProgram = kMostSiteValues + 1;
+
 constexpr uint32_t ValueSiteNumber(uint32_t id) { return (id & ~kValueSiteBit) >> kValueShapeBits; }
 
 // Says that a value is the address of what is to be logged, and may be wild. A string ends at a NUL
@@ -79,6 +82,7 @@ enum class HookKind : uint8_t {
 //     a spare word, if the count of values is odd
 //     the values, last first; the bytes of a word beyond its value's size mean nothing
 //     its ValueSiteId
+// One with a program pushes its inputs, last first, then the program's address, and then its id.
 inline constexpr uint32_t kRedZone = 128;
 
 }  // namespace weft

@@ -27,6 +27,7 @@ struct EventCounts {
   std::optional<uint64_t> samples;
   std::optional<uint64_t> calls;
   std::optional<uint64_t> markers;
+  std::optional<uint64_t> probe_hits;
 };
 
 // What a prepared Source is going to record.

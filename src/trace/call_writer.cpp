@@ -11,6 +11,13 @@ void CallWriter::Write(const ThreadBlock& block) {
   const TaskId task = TaskOf(*block.thread, block.thread_name);
   if (const auto* calls = std::get_if<CallBlock>(&block.block)) WriteCalls(task, *calls);
   if (const auto* values = std::get_if<ValueBlock>(&block.block)) WriteValues(task, *values);
+  hits_.markers += block.counts.markers;
+  hits_.probes += block.counts.probes;
+  if (const auto* stacked = std::get_if<StackedHits>(&block.block)) {
+    if (!stacks_) stacks_.emplace(sink_, code_, sites_);
+    hits_.probes +=
+        stacks_->Write(*block.thread, *stacked, std::bind_front(&CallWriter::KindOf, this));
+  }
 }
 
 void CallWriter::WriteCalls(TaskId task, const CallBlock& block) {
@@ -24,13 +31,14 @@ void CallWriter::WriteCalls(TaskId task, const CallBlock& block) {
 void CallWriter::WriteValues(TaskId task, const ValueBlock& block) {
   std::vector<KindId> kinds;
   kinds.reserve(block.sites.size());
-  for (const uint32_t site : block.sites) {
-    KindId& kind = site_kinds_[site];
-    if (kind == KindId{}) kind = sink_.definitions().AddKind(sites_.LayoutOf(site)->kind);
-    kinds.push_back(kind);
-  }
+  for (const uint32_t site : block.sites) kinds.push_back(KindOf(site));
   sink_.WriteValues(task, block, kinds);
-  markers_ += block.events;
+}
+
+KindId CallWriter::KindOf(uint32_t site) {
+  KindId& kind = site_kinds_[site];
+  if (kind == KindId{}) kind = sink_.definitions().AddKind(sites_.LayoutOf(site)->kind);
+  return kind;
 }
 
 void CallWriter::Write(const ProcessPause& pause) {

@@ -7,26 +7,28 @@
 
 #include "format/sink.h"
 #include "symbols/code_context.h"
-#include "trace/marker_table.h"
 #include "trace/module_plans.h"
 #include "trace/outbox.h"
+#include "trace/site_table.h"
+#include "trace/stack_writer.h"
 
 namespace weft {
 
 // Gives blocks their tasks, frames and kinds, so that only what has run is named and stored.
 class CallWriter {
  public:
-  CallWriter(Sink& sink, CodeContext& code, const ModulePlans& plans, const MarkerTable& sites)
+  CallWriter(Sink& sink, CodeContext& code, const ModulePlans& plans, const SiteTable& sites)
       : sink_(sink), code_(code), plans_(plans), sites_(sites) {}
 
   void Write(const ThreadBlock& block);
   void Write(const ProcessPause& pause);
   uint64_t calls() const { return calls_; }
-  uint64_t markers() const { return markers_; }
+  const HitCounts& hits() const { return hits_; }
 
  private:
   void WriteCalls(TaskId task, const CallBlock& block);
   void WriteValues(TaskId task, const ValueBlock& block);
+  KindId KindOf(uint32_t site);
   TaskId TaskOf(TracedThread& thread, const std::string& name);
   FrameId FrameOf(uint32_t function);
   void Name(FrameId frame, const std::string& symbol);
@@ -35,7 +37,7 @@ class CallWriter {
   Sink& sink_;
   CodeContext& code_;
   const ModulePlans& plans_;
-  const MarkerTable& sites_;
+  const SiteTable& sites_;
   absl::flat_hash_map<uint32_t, KindId> site_kinds_;
   absl::flat_hash_map<uint32_t, FrameId> frames_;
   absl::flat_hash_map<const NumberedModule*, ModuleHandle> modules_;
@@ -43,7 +45,8 @@ class CallWriter {
   absl::flat_hash_map<std::string, FrameId> library_call_frames_;
   absl::flat_hash_map<std::string, KindId> pause_kinds_;
   uint64_t calls_ = 0;
-  uint64_t markers_ = 0;
+  HitCounts hits_;
+  std::optional<StackWriter> stacks_;
 };
 
 }  // namespace weft

@@ -54,7 +54,9 @@ Status Follower::Launch(int pid, std::string name, bool patterns_may_wait) {
   return seized_.Await();
 }
 
-Status Follower::AwaitStart() { return started_.Await(); }
+Status Follower::AwaitStart(const Meanwhile& meanwhile) {
+  return RunAside([this] { return started_.Await(); }, kKeepUpPeriod, meanwhile);
+}
 
 void Follower::RunLaunch(int pid, const std::string& name) {
   const auto tracee = Tracee::Seize(pid, errands_.closed());
@@ -90,9 +92,7 @@ void Follower::Begin(Tracee& tracee, const std::string& name) {
   started_.Give(status);
 }
 
-Status Follower::CheckStart() {
-  return patterns_may_wait_ ? Ok() : patching_.plans.CheckPatterns();
-}
+Status Follower::CheckStart() { return patching_.plans.CheckStart(patterns_may_wait_); }
 
 Tracee::Exec Follower::FollowExec(Tracee& tracee, int pid) {
   return tracee.RunThroughExec([&](const SystemCall& call) {
@@ -111,17 +111,19 @@ Tracee::Exec Follower::FollowExec(Tracee& tracee, int pid) {
 Result<bool> Follower::Adopt(Tracee& tracee, const SeccompFilters* filters) {
   const int pid = tracee.tid();
   WEFT_ASSIGN(PreparedProgram prepared, SetUpProgram(tracee, patching_, choices_, filters));
-  WEFT_ASSIGN(const auto program, StartProgram(std::move(prepared.runtime), pid));
+  WEFT_ASSIGN(const auto program, StartProgram(std::move(prepared.runtime), pid, prepared.code));
   if (!prepared.follows_loader) program->NoteLoaded(prepared.unwinds_stubs);
   // Only for the command itself: most of the programs that it starts would not repay it.
   if (!started_.IsGiven()) errands_.Start([program] { program->area().Warm(0); });
   return prepared.follows_loader;
 }
 
-Result<std::shared_ptr<Program>> Follower::StartProgram(InstalledRuntime runtime, int pid) {
+Result<std::shared_ptr<Program>> Follower::StartProgram(InstalledRuntime runtime, int pid,
+                                                        std::shared_ptr<ProgramCode> code) {
   auto program = std::make_shared<Program>(
       draining_, std::move(runtime),
-      Process{pid, ReadThreadName(pid).value_or(""), ReadArgv(RunningThread(pid).value_or(pid))});
+      Process{pid, ReadThreadName(pid).value_or(""), ReadArgv(RunningThread(pid).value_or(pid))},
+      std::move(code));
   const auto on_mail = [this, program = std::weak_ptr(program)](Mailbox& mailbox) {
     const auto mail = std::make_shared<Mail>(mailbox, errands_.closed());
     const std::shared_ptr<Program> sender = program.lock();
@@ -236,7 +238,7 @@ void Follower::ServeExec(Program& program, Mail& mail, ThreadIds ids, const Proc
 void Follower::ServeLoad(Program& program, Mail& mail, ThreadIds ids, const ProcessMemory& memory) {
   const auto settings = ReadSettings(memory, program.runtime());
   if (settings && settings->loader_state != 0) {
-    ModulePatcher(patching_, mail, memory, program.runtime(), ids.tid, ids.pid)
+    ModulePatcher(patching_, mail, memory, program.runtime(), program.code(), ids.tid, ids.pid)
         .FollowLoader(settings->loader_state);
   }
   program.NoteLoaded(patching_.plans.HooksUnwinder());
@@ -300,6 +302,7 @@ bool Follower::Covers(int pid) {
 void Follower::Stop(const Meanwhile& meanwhile) {
   if (std::exchange(has_stopped_, true)) return;
   patching_.outbox.LiftLimit();
+  patching_.traps.Close();
   errands_.Close();
   RunAside([this] { live_.Detach(); }, kKeepUpPeriod, meanwhile);
   pumps_.Close();

@@ -30,11 +30,11 @@ class Follower {
   // at the start is no error.
   Status Launch(int pid, std::string name, bool patterns_may_wait);
 
-  // Returns when the command's own code is about to run. On failure it has been ended instead.
-  Status AwaitStart();
-
-  // These three call `meanwhile` while they wait, so that the outbox can be emptied.
+  // These four call `meanwhile` while they wait, so that the outbox can be emptied.
   using Meanwhile = std::function<void()>;
+
+  // Returns when the command's own code is about to run. On failure it has been ended instead.
+  Status AwaitStart(const Meanwhile& meanwhile);
 
   // Patches running processes and their descendants. It checks the patterns before it changes
   // anything; after a later failure, Stop undoes the rest.
@@ -74,7 +74,8 @@ class Follower {
   // Goes on to the end of the exec. If that is done, the new program is yet to be adopted.
   Tracee::Exec FollowExec(Tracee& tracee, int pid);
   Result<bool> Adopt(Tracee& tracee, const SeccompFilters* filters);
-  Result<std::shared_ptr<Program>> StartProgram(InstalledRuntime runtime, int pid);
+  Result<std::shared_ptr<Program>> StartProgram(InstalledRuntime runtime, int pid,
+                                                std::shared_ptr<ProgramCode> code);
   std::vector<std::shared_ptr<Program>> Programs();
   void LeaveUntraced(int pid, std::string_view name, const Status& why);
 

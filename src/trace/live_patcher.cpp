@@ -38,6 +38,7 @@ Status LivePatcher::Update(UnwindTables* tables) {
   if (!is_new && changes.empty()) return Ok();
   WEFT_TRY(Enter(changes));
   if (!process_.runtime) return ProcessHasEnded();
+  WEFT_TRY(PlaceProbes());
 
   ModuleTable table(process_.memory, *process_.runtime);
   for (Change& change : changes) {
@@ -56,6 +57,17 @@ Status LivePatcher::Update(UnwindTables* tables) {
 
   const OpenCallFinder open_calls = MakeCallFinder(changes, table, *tables);
   return Swap(changes, table, /*goes_on=*/true, &open_calls);
+}
+
+// Before the new text of any page is worked out, as that must keep a uprobe's byte.
+Status LivePatcher::PlaceProbes() const {
+  for (const PlacedModule& module : process_.modules) {
+    if (module.planned == nullptr) continue;
+    if (services_.patching.plans.wants_stacks())
+      program_->code()->Add(process_.pid, *module.planned, module.bias);
+    WEFT_TRY(services_.patching.traps.Arm(program_->code(), process_.pid, module));
+  }
+  return Ok();
 }
 
 OpenCallFinder LivePatcher::MakeCallFinder(const std::vector<Change>& changes,
@@ -131,7 +143,8 @@ Status LivePatcher::Enter(std::vector<Change>& changes) {
 
   const RuntimePlace place = runtime->place;
   services_.patching.hidden.Add(process_.pid, place.base, place.image->bytes);
-  WEFT_ASSIGN(program_, services_.start_program(*std::move(runtime), process_.pid));
+  WEFT_ASSIGN(program_, services_.start_program(*std::move(runtime), process_.pid,
+                                                std::make_shared<ProgramCode>()));
   program_->AwaitPump();
   if (process_.loader_state == 0 && process_.modules.size() > 1) {
     services_.patching.outbox.Put(UnknownLoaderGap());
@@ -163,7 +176,7 @@ Status LivePatcher::Prepare(Change& change, ModuleTable& table) const {
   return Ok();
 }
 
-// A library that cannot be patched is a gap, and the executable is the end.
+// A library that cannot be patched is a gap; the executable, or one with probes, is the end.
 Status LivePatcher::DropFailed(std::vector<Change>& changes) const {
   if (!RunningThread(process_.pid)) return ProcessHasEnded();
   for (const Change& change : changes) {
@@ -171,7 +184,8 @@ Status LivePatcher::DropFailed(std::vector<Change>& changes) const {
     const bool was_unloaded =
         MemoryMap::Of(process_.tid).InodeAt(change.key) != process_.map.InodeAt(change.key);
     if (was_unloaded) return absl::UnavailableError(change.status.message());
-    if (change.module->planned->is_executable) return change.status;
+    if (change.module->planned->is_executable || !change.module->planned->probes.empty())
+      return change.status;
     services_.patching.outbox.Put(
         UnpatchedModuleGap(change.module->planned->binary->path, change.status));
   }
@@ -191,6 +205,8 @@ Status LivePatcher::Swap(std::vector<Change>& changes, ModuleTable& table, bool 
     ThreadPlaces places(threads, process_.memory, map, process_.Vdso());
     MatchLoader(changes, table, map, goes_on);
     time_ns = NowNs();
+    WEFT_TRY(process_.memory.WriteValue(
+        table.runtime().State(offsetof(PrivateState, settings.patched_ns)), time_ns));
     WEFT_TRY(Write(changes, table, places));
     snapshots = places.TakeSnapshots();
     const size_t flag = goes_on ? offsetof(PrivateState, settings.was_attached)

@@ -19,7 +19,9 @@ namespace weft {
 struct LiveServices {
   PatchServices patching;
   RuntimeChoices choices;
-  std::function<Result<std::shared_ptr<Program>>(InstalledRuntime runtime, int pid)> start_program;
+  std::function<Result<std::shared_ptr<Program>>(InstalledRuntime, int pid,
+                                                 std::shared_ptr<ProgramCode>)>
+      start_program;
 };
 
 class LivePatcher {
@@ -55,6 +57,7 @@ class LivePatcher {
 
   Status Enter(std::vector<Change>& changes);
   std::vector<Change> ListChanges() const;
+  Status PlaceProbes() const;
   Status Prepare(Change& change, ModuleTable& table) const;
   Status DropFailed(std::vector<Change>& changes) const;
   OpenCallFinder MakeCallFinder(const std::vector<Change>& changes, const ModuleTable& table,

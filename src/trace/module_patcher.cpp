@@ -8,11 +8,13 @@
 namespace weft {
 
 ModulePatcher::ModulePatcher(const PatchServices& services, PatchHost& host,
-                             const ProcessMemory& memory, RuntimePlace runtime, int tid, int pid)
+                             const ProcessMemory& memory, RuntimePlace runtime,
+                             std::shared_ptr<ProgramCode> code, int tid, int pid)
     : services_(services),
       host_(host),
       memory_(memory),
       runtime_(runtime),
+      code_(std::move(code)),
       tid_(tid),
       pid_(pid),
       table_(memory, runtime),
@@ -34,11 +36,16 @@ void ModulePatcher::Patch(const PlacedModule& module) {
   std::optional<Gap> gap = module.gap;
   const ModulePatch wanted =
       module.planned != nullptr ? services_.plans.PatchOf(*module.planned) : ModulePatch{};
-  Status status = wanted.plan ? Install(module, wanted) : Ok();
+  if (module.planned != nullptr && services_.plans.wants_stacks())
+    code_->Add(pid_, *module.planned, module.bias);
+  // The traps come first, so that a module gets no jump without them.
+  Status status = services_.traps.Arm(code_, pid_, module);
+  if (status.ok() && wanted.plan) status = Install(module, wanted);
   // Its code is about to run, so it must not be tried again.
   status.Update(table_.List(module.key, module.is_resident));
   if (!status.ok() && module.planned != nullptr) {
     gap = UnpatchedModuleGap(module.planned->binary->path, status);
+    if (!module.planned->probes.empty()) services_.plans.NoteProbesFailed(status);
   }
   if (gap && !absl::IsCancelled(status) && IsRunning(tid_)) services_.outbox.Put(*gap);
 }

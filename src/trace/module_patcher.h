@@ -7,6 +7,7 @@
 #include "inject/process_memory.h"
 #include "symbols/hidden_code.h"
 #include "trace/stub_mapping.h"
+#include "trace/trap_keeper.h"
 
 namespace weft {
 
@@ -14,12 +15,13 @@ struct PatchServices {
   ModulePlans& plans;
   Outbox& outbox;
   HiddenCode& hidden;
+  TrapKeeper& traps;
 };
 
 class ModulePatcher {
  public:
   ModulePatcher(const PatchServices& services, PatchHost& host, const ProcessMemory& memory,
-                RuntimePlace runtime, int tid, int pid);
+                RuntimePlace runtime, std::shared_ptr<ProgramCode> code, int tid, int pid);
 
   void Patch(const PlacedModule& module);
 
@@ -33,6 +35,7 @@ class ModulePatcher {
   PatchHost& host_;
   const ProcessMemory& memory_;
   RuntimePlace runtime_;
+  std::shared_ptr<ProgramCode> code_;
   int tid_;
   int pid_;
   ModuleTable table_;

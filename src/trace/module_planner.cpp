@@ -22,12 +22,12 @@ bool IsCLibrary(std::string_view path) {
 }  // namespace
 
 ModulePlanner::ModulePlanner(std::shared_ptr<const Binary> binary, const ElfFile& elf,
-                             ModuleRole role, MarkerTable& marker_table, Outbox& outbox)
+                             ModuleRole role, SiteTable& site_table, Outbox& outbox)
     : module_{.binary = std::move(binary),
               .is_executable = role == ModuleRole::kExecutable,
               .layout = ModuleLayout(elf)},
       markers_{module_.binary->path},
-      marker_table_(marker_table),
+      site_table_(site_table),
       outbox_(outbox),
       refusals_(module_.binary->path) {
   try {
@@ -74,20 +74,47 @@ std::shared_ptr<const PatchPlan> ModulePlanner::PlanFor(const ModuleChoice& choi
 
 const ModulePlanner::Remembered& ModulePlanner::Recall(const ModuleChoice& choice) {
   if (choice == ModuleChoice{}) {
-    if (!hooks_only_) hooks_only_ = needs_hooks_ ? Make(choice) : Remembered{};
+    if (!hooks_only_) hooks_only_ = needs_hooks_ ? Make(choice, module_.probes) : Remembered{};
     return *hooks_only_;
   }
   if (const auto known = std::ranges::find(recent_, choice, &Remembered::choice);
       known != recent_.end()) {
     recent_.splice(recent_.begin(), recent_, known);
   } else {
-    recent_.push_front(Make(choice));
+    recent_.push_front(Make(choice, module_.probes));
+    for (const auto& [index, why] : recent_.front().refused_probes) {
+      outbox_.Put(DisplacedProbeGap(module_.probes.stubs[index].name, module_.binary->path, why));
+    }
     if (recent_.size() > kPlansRemembered) recent_.pop_back();
   }
   return recent_.front();
 }
 
-ModulePlanner::Remembered ModulePlanner::Make(const ModuleChoice& choice) {
+void ModulePlanner::PlanProbes(const ProbeOptions& options, std::vector<FunctionWithArgs> functions,
+                               ModuleChoice& choice) {
+  ModuleChoice with_probes = choice;
+  with_probes.probes = true;
+  Remembered last;
+  const auto open = [this]() -> Result<Planner*> {
+    if (planner() == nullptr) return refusal_;
+    return planner();
+  };
+  const auto try_plan = [&](const SettledProbes& probes) {
+    return (last = Make(with_probes, probes)).refused_probes;
+  };
+  module_.probes = SettleProbes(
+      options, {module_.binary, module_.is_executable, std::move(functions), open, try_plan},
+      site_table_);
+  for (const Gap& gap : module_.probes.gaps) outbox_.Put(gap);
+  if (!module_.probes.status.ok())
+    outbox_.Put(UnprobedModuleGap(module_.binary->path, module_.probes.status));
+  if (module_.probes.empty()) return;
+  choice = with_probes;
+  recent_.push_front(std::move(last));
+}
+
+ModulePlanner::Remembered ModulePlanner::Make(const ModuleChoice& choice,
+                                              const SettledProbes& probes) {
   Remembered made{choice};
   Planner* code = planner();
   if (code == nullptr) {
@@ -103,24 +130,30 @@ ModulePlanner::Remembered ModulePlanner::Make(const ModuleChoice& choice) {
       request.imports.push_back(index - count);
     }
   }
+  const std::vector<size_t> stubs =
+      choice.probes ? probes.AddTo(request, choice.functions) : std::vector<size_t>{};
   const std::vector<uint32_t> sites = AddMarkers(choice.markers, request);
   if (needs_hooks_ || !choice.functions.empty()) request.hooks = Hooks(*code);
   if (choice.functions.empty() && request.hooks.empty() && request.values.empty()) return made;
   made.plan = code->Plan(request);
   for (const Gap& gap : refusals_.NewGaps(*code, *made.plan)) outbox_.Put(gap);
   for (const Refusal& refusal : made.plan->refused_values()) {
-    markers_.sites[sites.at(refusal.index)].refusal = refusal.reason;
+    if (refusal.index < stubs.size()) {
+      made.refused_probes.push_back({static_cast<uint32_t>(stubs[refusal.index]), refusal.reason});
+    } else {
+      markers_.sites[sites.at(refusal.index - stubs.size())].refusal = refusal.reason;
+    }
   }
   return made;
 }
 
-// Returns the site of each value in the request.
+// Returns the site of each value that it adds.
 std::vector<uint32_t> ModulePlanner::AddMarkers(const std::vector<uint32_t>& sites,
                                                 PatchRequest& request) {
   std::vector<uint32_t> added;
   for (const uint32_t index : sites) {
     if (!markers_.sites[index].refusal.empty()) continue;
-    request.values.push_back(marker_table_.Enrol(markers_.sites[index], markers_.path));
+    request.values.push_back(site_table_.Enrol(markers_.sites[index], markers_.path));
     added.push_back(index);
   }
   return added;

@@ -10,10 +10,11 @@
 #include "binary/binary.h"
 #include "patch/planner.h"
 #include "trace/marker_chooser.h"
-#include "trace/marker_table.h"
 #include "trace/module_layout.h"
 #include "trace/outbox.h"
+#include "trace/probe_settlement.h"
 #include "trace/refusal_log.h"
+#include "trace/site_table.h"
 
 namespace weft {
 
@@ -26,12 +27,14 @@ struct PlannedModule {
   ModuleLayout layout;
   LoaderSymbols loader;  // only those that are hooked
   Status refusal;        // of all of it; a library with no hooks is examined only when chosen
+  SettledProbes probes;
 };
 
-// Both are sorted. With neither, a module gets only the hooks that it needs.
+// Both lists are sorted. With nothing, a module gets only the hooks that it needs.
 struct ModuleChoice {
   std::vector<uint32_t> functions;  // the imports follow the functions
   std::vector<uint32_t> markers;    // indexes of its sites
+  bool probes = false;
 
   bool operator==(const ModuleChoice&) const = default;
 };
@@ -40,7 +43,7 @@ struct ModuleChoice {
 class ModulePlanner {
  public:
   ModulePlanner(std::shared_ptr<const Binary> binary, const ElfFile& elf, ModuleRole role,
-                MarkerTable& marker_table, Outbox& outbox);
+                SiteTable& site_table, Outbox& outbox);
 
   const PlannedModule& module() const { return module_; }
 
@@ -52,6 +55,10 @@ class ModulePlanner {
 
   // Finds which of these sites a plan would refuse, and notes that in markers() alone.
   void TryMarkers(const std::vector<uint32_t>& sites) { Recall({.markers = sites}); }
+
+  // Once, before anyone else has module(). `choice` is what it begins with.
+  void PlanProbes(const ProbeOptions& options, std::vector<FunctionWithArgs> functions,
+                  ModuleChoice& choice);
 
   // Of those functions, as far as it has planned.
   size_t CountRefused(const std::vector<uint32_t>& functions) const {
@@ -68,18 +75,19 @@ class ModulePlanner {
   struct Remembered {
     ModuleChoice choice;
     std::shared_ptr<const PatchPlan> plan;  // null if there was nothing to ask for
+    std::vector<Refusal> refused_probes;    // by their indexes among the stubs
   };
 
   void Examine(const ElfFile& elf, ModuleRole role);
   const Remembered& Recall(const ModuleChoice& choice);
-  Remembered Make(const ModuleChoice& choice);
+  Remembered Make(const ModuleChoice& choice, const SettledProbes& probes);
   std::vector<uint32_t> AddMarkers(const std::vector<uint32_t>& sites, PatchRequest& request);
   const std::vector<Hook>& Hooks(Planner& planner);
 
   PlannedModule module_;
   Status refusal_;
   ModuleMarkers markers_;
-  MarkerTable& marker_table_;
+  SiteTable& site_table_;
   Outbox& outbox_;
   RefusalLog refusals_;
   bool needs_hooks_ = false;

@@ -1,6 +1,7 @@
 #include "trace/module_plans.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/files.h"
 #include "symbols/mapped_file.h"
@@ -9,12 +10,13 @@
 namespace weft {
 
 ModulePlans::ModulePlans(const TraceOptions& options, TraceChoice choice,
-                         std::vector<std::string> debug_directories, MarkerTable& marker_table,
+                         std::vector<std::string> debug_directories, SiteTable& site_table,
                          Outbox& outbox)
-    : libcalls_(options.libcalls),
+    : probes_(options.probes),
+      libcalls_(options.libcalls),
       within_(options.within),
       debug_directories_(std::move(debug_directories)),
-      marker_table_(marker_table),
+      site_table_(site_table),
       outbox_(outbox),
       choice_(std::move(choice)) {}
 
@@ -34,13 +36,33 @@ Result<const PlannedModule*> ModulePlans::Plan(int tid, const CodeMapping& mappi
   if (!elf) return Failure("it is not an ELF file; sample it instead");
   auto planner = std::make_unique<ModulePlanner>(
       std::make_shared<const Binary>(Binary{*file, path, debug_directories_, elf->BuildId()}), *elf,
-      role, marker_table_, outbox_);
+      role, site_table_, outbox_);
   const PlannedModule* module = &planner->module();
   if (module->loader.find_object != 0) hooks_unwinder_ = true;
   by_file_[key] = by_module_[module] = entries_.size();
   Entry& entry = entries_.emplace_back(Entry{std::move(planner)});
   Assign(entry, Choose(entry, choice_));
+  if (!probes_.probes.empty() || !probes_.args.empty()) PlanProbes(entry);
   return module;
+}
+
+// A function that several --args name takes the values of the last.
+void ModulePlans::PlanProbes(Entry& entry) {
+  std::map<uint32_t, FunctionWithArgs> by_index;
+  for (const ArgsSpec& args :
+       entry.choice.functions.empty() ? std::span<const ArgsSpec>() : probes_.args) {
+    const ChoosableModule module = Choosable(*entry.planner);
+    const std::vector<ModuleFunction>& all = module.planner->functions();
+    for (const uint32_t index : MatchFunctions({args.pattern}, module)) {
+      if (index >= all.size() || !std::ranges::binary_search(entry.choice.functions, index))
+        continue;
+      by_index[index] = {index, all[index].address, all[index].offset,
+                         FunctionNameOf(all[index], module.path), &args};
+    }
+  }
+  const auto functions = std::views::values(by_index);
+  entry.planner->PlanProbes(probes_, {functions.begin(), functions.end()}, entry.choice);
+  probe_failure_.Update(entry.planner->module().probes.status);
 }
 
 ChoosableModule ModulePlans::Choosable(ModulePlanner& planner) const {
@@ -154,9 +176,42 @@ std::shared_ptr<const PatchPlan> ModulePlans::PlanOrGiveUp(Entry& entry,
   }
 }
 
-Status ModulePlans::CheckPatterns() {
+void ModulePlans::NoteProbesFailed(const Status& why) {
   const std::lock_guard lock(planning_);
+  probe_failure_.Update(why);
+}
+
+Status ModulePlans::CheckStart(bool patterns_may_wait) {
+  const std::lock_guard lock(planning_);
+  WEFT_TRY(probe_failure_);
+  if (patterns_may_wait) return Ok();
+  WEFT_TRY(CheckPlaces(/*at_end=*/false));
   return Check(choice_);
+}
+
+// A place may always wait for a library that it names. At the end, each that did in vain is a gap.
+Status ModulePlans::CheckPlaces(bool at_end) {
+  std::vector<std::shared_ptr<const Binary>> binaries;
+  binaries.reserve(entries_.size());
+  for (const Entry& entry : entries_) binaries.push_back(entry.planner->module().binary);
+  for (size_t i = 0; i < probes_.probes.size(); ++i) {
+    const Place& place = probes_.probes[i].place;
+    bool matches = false;
+    Status near_miss;
+    for (const Entry& entry : entries_) {
+      matches = matches || entry.planner->module().probes.matches[i];
+      near_miss.Update(entry.planner->module().probes.near_misses[i]);
+    }
+    if (matches) continue;
+    if (at_end) {
+      outbox_.Put(UnmatchedProbeGap(place.text, near_miss));
+    } else if (std::ranges::any_of(binaries, [&](const auto& binary) {
+                 return place.pattern.InLibrary(binary->path);
+               })) {
+      return near_miss.ok() ? ExplainNoPlace(place, binaries) : near_miss;
+    }
+  }
+  return Ok();
 }
 
 Status ModulePlans::Check(const TraceChoice& rules) try {
@@ -186,6 +241,7 @@ Status ModulePlans::Check(const TraceChoice& rules) try {
 
 void ModulePlans::NoteUnmatchedPatterns() {
   const std::lock_guard lock(planning_);
+  CheckPlaces(/*at_end=*/true).IgnoreError();
   for (const ChoiceRule& rule : choice_.calls.rules) {
     if (rule.IsWaiting()) outbox_.Put(NoFunctionGap(rule.pattern));
   }

@@ -37,8 +37,7 @@ struct ModuleState {
 class ModulePlans {
  public:
   ModulePlans(const TraceOptions& options, TraceChoice choice,
-              std::vector<std::string> debug_directories, MarkerTable& marker_table,
-              Outbox& outbox);
+              std::vector<std::string> debug_directories, SiteTable& site_table, Outbox& outbox);
 
   using Role = ModuleRole;
 
@@ -47,6 +46,8 @@ class ModulePlans {
 
   // For the present choice. The result is the same for as long as that module's choice is.
   ModulePatch PatchOf(const PlannedModule& module);
+
+  bool wants_stacks() const { return probes_.stacks; }
 
   // While it is stopped, each patch is of hooks alone.
   void SetStopped(bool stopped) { stopped_ = stopped; }
@@ -64,8 +65,9 @@ class ModulePlans {
   // Whether any module so far lets unwinders be told of the stubs.
   bool HooksUnwinder() const { return hooks_unwinder_; }
 
-  // Whether each pattern matches in the modules so far, or may yet.
-  Status CheckPatterns();
+  // Whether the probes can be had in the modules so far, and each pattern matches there or may yet.
+  Status CheckStart(bool patterns_may_wait);
+  void NoteProbesFailed(const Status& why);
   void NoteUnmatchedPatterns();
 
   // Those that were loaded since the last call.
@@ -83,14 +85,17 @@ class ModulePlans {
   ChoosableModule Choosable(ModulePlanner& planner) const;
   ModuleChoice Choose(const Entry& entry, TraceChoice& rules);
   Status Check(const TraceChoice& rules);
+  void PlanProbes(Entry& entry);
+  Status CheckPlaces(bool at_end);
   void Assign(Entry& entry, ModuleChoice choice);
   void NoteIfUntraced(Entry& entry);
   std::shared_ptr<const PatchPlan> PlanOrGiveUp(Entry& entry, const ModuleChoice& choice);
 
+  const ProbeOptions& probes_;
   const bool libcalls_;
   const std::vector<Pattern> within_;
   const std::vector<std::string> debug_directories_;
-  MarkerTable& marker_table_;
+  SiteTable& site_table_;
   Outbox& outbox_;
   FunctionNumbers numbers_;
   std::atomic<bool> hooks_unwinder_ = false;
@@ -98,6 +103,7 @@ class ModulePlans {
 
   std::mutex planning_;  // guards these, and comes before the other
   TraceChoice choice_;
+  Status probe_failure_;
   std::vector<Entry> entries_;  // in order of first sight, which decides their numbers
   std::map<std::pair<OpenFile::Identity, Role>, size_t> by_file_;
   std::map<const PlannedModule*, size_t> by_module_;

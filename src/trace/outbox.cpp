@@ -11,14 +11,19 @@ constexpr uint64_t kMostUnwritten = 16 << 20;
 constexpr uint64_t kWorthWaking = 1 << 20;
 
 uint64_t SizeOf(const ThreadBlock& block) {
-  const auto* calls = std::get_if<CallBlock>(&block.block);
-  return sizeof block + (calls == nullptr ? 0 : calls->functions.size() * 4) +
-         std::visit([](const auto& events) { return events.packed.size(); }, block.block);
+  if (const auto* calls = std::get_if<CallBlock>(&block.block)) {
+    return sizeof block + (calls->functions.size() * 4) + calls->packed.size();
+  }
+  if (const auto* values = std::get_if<ValueBlock>(&block.block))
+    return sizeof block + values->packed.size();
+  return sizeof block + (std::get<StackedHits>(block.block).words.size() * sizeof(uint64_t));
 }
 
 }  // namespace
 
 Outbox::Outbox() : wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {}
+
+void Outbox::Wake() { eventfd_write(wake_.get(), 1); }
 
 void Outbox::Put(ThreadBlock block, const std::function<void()>& on_progress) {
   if (!block.thread->is_recorded) return;
@@ -29,7 +34,7 @@ void Outbox::Put(ThreadBlock block, const std::function<void()>& on_progress) {
   }
   unwritten_bytes_ += SizeOf(block);
   blocks_.push_back(std::move(block));
-  if (unwritten_bytes_ > kWorthWaking) eventfd_write(wake_.get(), 1);
+  if (unwritten_bytes_ > kWorthWaking) Wake();
 }
 
 void Outbox::Put(const Gap& gap) {

@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -15,7 +16,9 @@
 #include "format/call_block.h"
 #include "format/catalog.h"
 #include "format/gap.h"
-#include "format/value_block.h"
+#include "trace/program_code.h"
+#include "trace/value_stream.h"
+#include "unwind/unwinder.h"
 
 namespace weft {
 
@@ -23,6 +26,9 @@ namespace weft {
 struct TracedProcess {
   Process description;
   ProcessId id{};
+  // For the stacks of probes' hits; they are the main thread's too.
+  std::shared_ptr<CodeMap> code = std::make_shared<CodeMap>();
+  size_t loads_seen = 0;
 };
 
 struct TracedThread {
@@ -30,12 +36,20 @@ struct TracedThread {
   int tid = 0;
   bool is_recorded = true;  // --tid leaves the others out
   TaskId id{};
+  std::map<uint64_t, std::string> stacks;  // whose hits are still to come, by stack pointer
+};
+
+// ValueRecords of the sites that have stacks. One of site zero stands where events were lost.
+struct StackedHits {
+  std::vector<uint64_t> words;
+  std::shared_ptr<const ProgramCode> code;
 };
 
 struct ThreadBlock {
   std::shared_ptr<TracedThread> thread;
   std::string thread_name;
-  std::variant<CallBlock, ValueBlock> block;
+  std::variant<CallBlock, ValueBlock, StackedHits> block;
+  HitCounts counts;  // in a ValueBlock
 };
 
 // Weft held all threads of that one's process.
@@ -52,6 +66,8 @@ class Outbox {
   Outbox();
 
   int wake_descriptor() const { return wake_.get(); }
+
+  void Wake();
 
   // Waits while too much is unwritten, and calls `on_progress` as long as writing goes on.
   void Put(ThreadBlock block, const std::function<void()>& on_progress);

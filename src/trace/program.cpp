@@ -27,15 +27,16 @@ constexpr uint64_t kNegligibleUse = 32 << 10;
 
 }  // namespace
 
-Program::Program(const ProgramServices& services, InstalledRuntime runtime, Process description)
+Program::Program(const ProgramServices& services, InstalledRuntime runtime, Process description,
+                 std::shared_ptr<ProgramCode> code)
     : services_(services),
       area_(std::move(runtime.area)),
       finder_(*area_, runtime.place),
       runtime_(runtime.place),
       description_(std::move(description)),
       watermark_ns_(NowNs()),
-      context_{services.outbox, ValueSorter(services.markers), services.filter, services.lossy,
-               [this] { Beat(); }},
+      context_{services.outbox, ValueSorter(services.sites), services.filter,
+               services.lossy,  [this] { Beat(); },          std::move(code)},
       roster_(context_, description_, services.only_threads),
       flushed_ns_(watermark_ns_),
       checked_ns_(watermark_ns_) {}

@@ -20,7 +20,7 @@ namespace weft {
 struct ProgramServices {
   Outbox& outbox;
   TickClock& clock;
-  const MarkerTable& markers;
+  const SiteTable& sites;
   CallFilterOptions filter;
   bool lossy = false;
   std::vector<int> only_threads;  // if any, then no other is recorded
@@ -28,9 +28,11 @@ struct ProgramServices {
 
 class Program {
  public:
-  Program(const ProgramServices& services, InstalledRuntime runtime, Process description);
+  Program(const ProgramServices& services, InstalledRuntime runtime, Process description,
+          std::shared_ptr<ProgramCode> code);
 
   const TraceArea& area() const { return *area_; }
+  const std::shared_ptr<ProgramCode>& code() const { return context_.code; }
   ThreadFinder& finder() { return finder_; }
   RuntimePlace runtime() const { return runtime_; }
   const std::string& name() const { return description_.name; }

@@ -30,7 +30,7 @@ Result<PreparedProgram> SetUpProgram(Tracee& tracee, const PatchServices& servic
   const uint64_t loader_state = LoaderStateOf(residents);
   WEFT_TRY(SetLoaderState(memory, place, loader_state));
   StoppedHost host(*caller);
-  ModulePatcher patcher(services, host, memory, place, pid, pid);
+  ModulePatcher patcher(services, host, memory, place, program.code, pid, pid);
   for (const PlacedModule& module : residents) {
     patcher.Patch(module);
     if (module.planned->loader.find_object != 0) program.unwinds_stubs = true;

@@ -7,11 +7,18 @@
 #include "trace/trace_gaps.h"
 
 namespace weft {
+namespace {
+
+constexpr size_t kMostStackedWords = 32 << 10;
+
+}  // namespace
 
 ThreadStream::ThreadStream(StreamContext& context, std::shared_ptr<TracedThread> thread,
                            std::string name)
     : context_(context), thread_(std::move(thread)), name_(std::move(name)), noted_ns_(NowNs()) {
-  if (!context.filter.KeepsAll()) filter_.emplace(context.filter);
+  if (context.filter.KeepsAll()) return;
+  filter_.emplace(context.filter);
+  held_.emplace(context.sorter.table(), context.filter.min_time_ns);
 }
 
 void ThreadStream::Bind(RingHeader& header, uint64_t ring_size) {
@@ -34,10 +41,9 @@ uint64_t ThreadStream::Drain(const CallRing::Moment& now) {
   const uint64_t start = bytes_read();
   while (ring_ && bytes_read() - start < ring_size_) {
     const CallRing::Batch batch = ring_->Read(context_.read, context_.read_values, now);
-    Add({context_.read.data(), batch.count});
-    AddValues({context_.read_values.data(), batch.value_words});
+    AddBatch({context_.read.data(), batch.count}, {context_.read_values.data(), batch.value_words});
     if (batch.precedes_loss) {
-      Mark(ThreadMark::kEventsLost, NotBefore(0));
+      NoteLoss();
     } else if (!batch.is_full) {
       break;
     }
@@ -63,11 +69,28 @@ void ThreadStream::Add(std::span<const CallEvent> events) {
   Pass(events);
 }
 
-void ThreadStream::AddValues(std::span<const uint64_t> words) {
+void ThreadStream::AddBatch(std::span<const CallEvent> events, std::span<const uint64_t> words) {
+  if (held_) words = held_->Hold(words, events);
+  Add(events);
+  AddValues(words, values_);
+  if (!held_ || held_->empty() || events.empty()) return;
+  filter_->Advance(events.back().time_ns, context_.kept);
+  EncodeKept();
+  held_->Forget(events.back().time_ns);
+}
+
+void ThreadStream::AddValues(std::span<const uint64_t> words, ValueStream& stream) {
   while (!words.empty()) {
-    words = values_.Add(words, context_.sorter);
-    if (values_.full()) SendValues();
+    words = stream.Add(words, context_.sorter);
+    if (stream.full() || stream.stacked().size() > kMostStackedWords) SendValues(stream);
   }
+}
+
+void ThreadStream::NoteLoss() {
+  Mark(ThreadMark::kEventsLost, NotBefore(0));
+  if (held_) held_->NoteLoss();
+  if (has_stacks_ || !values_.stacked().empty())
+    values_.stacked().resize(values_.stacked().size() + ValueRecord::kHeaderWords);
 }
 
 void ThreadStream::Pass(std::span<const CallEvent> events) {
@@ -105,6 +128,7 @@ void ThreadStream::Encode(std::span<const CallEvent> events) {
 }
 
 void ThreadStream::EncodeKept() {
+  if (!held_->empty()) AddValues(held_->Release(context_.kept), released_);
   Encode(context_.kept);
   context_.kept.clear();
 }
@@ -124,7 +148,22 @@ void ThreadStream::Send() {
 }
 
 void ThreadStream::SendValues() {
-  if (!values_.empty()) context_.outbox.Put({thread_, name_, values_.Take()}, context_.on_progress);
+  SendValues(values_);
+  SendValues(released_);
+}
+
+void ThreadStream::SendValues(ValueStream& stream) {
+  if (!stream.stacked().empty()) {
+    has_stacks_ = true;
+    context_.outbox.Put(
+        {thread_, name_, StackedHits{std::exchange(stream.stacked(), {}), context_.code}},
+        context_.on_progress);
+  }
+  if (stream.empty()) return;
+  if (ValueBlock block = stream.Take(); block.events != 0) {
+    context_.outbox.Put({thread_, name_, std::move(block), stream.TakeCounts()},
+                        context_.on_progress);
+  }
 }
 
 void ThreadStream::Flush(const CallRing::Moment& now, uint64_t drained_ns) {

@@ -11,6 +11,7 @@
 #include "format/call_block.h"
 #include "pairing/call_filter.h"
 #include "rings/call_ring.h"
+#include "trace/held_values.h"
 #include "trace/outbox.h"
 #include "trace/value_stream.h"
 
@@ -23,6 +24,7 @@ struct StreamContext {
   const CallFilterOptions& filter;
   bool lossy = false;
   std::function<void()> on_progress;
+  std::shared_ptr<ProgramCode> code;
   std::vector<CallEvent> read = std::vector<CallEvent>(CallBlockEncoder::kLongestSpan);
   std::vector<CallEvent> kept;
   std::vector<uint64_t> read_values = std::vector<uint64_t>(4 * ValueRecord::kMostWords);
@@ -58,7 +60,9 @@ class ThreadStream {
 
  private:
   void Add(std::span<const CallEvent> events);
-  void AddValues(std::span<const uint64_t> words);
+  void AddBatch(std::span<const CallEvent> events, std::span<const uint64_t> words);
+  void AddValues(std::span<const uint64_t> words, ValueStream& stream);
+  void NoteLoss();
   void Pass(std::span<const CallEvent> events);
   void ApplyBreak();
   uint64_t NotBefore(uint64_t time_ns);
@@ -67,6 +71,7 @@ class ThreadStream {
   void Mark(ThreadMark mark, uint64_t time_ns);
   void Send();
   void SendValues();
+  void SendValues(ValueStream& stream);
   void NoteGaps(const CallRing::Moment& now);
   void Note(Gap gap, uint64_t now_ns);
   std::string NameInRing() const;
@@ -81,9 +86,13 @@ class ThreadStream {
   std::optional<CallFilter> filter_;
   CallBlockEncoder encoder_;
   ValueStream values_;
+  // With a filter, the values of calls come late, and so need a stream of their own.
+  std::optional<HeldValues> held_;
+  ValueStream released_;
   std::optional<CallBreak> break_;
   std::optional<uint64_t> joined_ns_;  // is marked with the next call, if there is one
   bool has_events_ = false;
+  bool has_stacks_ = false;
   uint64_t noted_ns_ = 0;
   uint64_t noted_dropped_ = 0;
   uint64_t noted_waited_ = 0;

@@ -51,6 +51,27 @@ Gap LeftPatchedGap(std::string_view name, const Status& why) {
   return gap;
 }
 
+Gap UnprobedModuleGap(std::string_view path, const Status& why) {
+  const auto [cause, remedy] = CauseAndRemedy(Message(why));
+  return {gap_kind::kRefusedProbes, 1,
+          fmt::format("modules left without any probe: {}, for {}", path, cause), remedy};
+}
+
+Gap DisplacedProbeGap(std::string_view name, std::string_view path, std::string_view reason) {
+  return {gap_kind::kRefusedProbes, 1,
+          fmt::format("addresses of {} in {} left out after a change by weft ctl, as {}",
+                      name.empty() ? "a probe" : name, path, reason),
+          "choose those calls from the start"};
+}
+
+Gap UnmatchedProbeGap(std::string_view place, const Status& near_miss) {
+  const auto [cause, remedy] = CauseAndRemedy(Message(near_miss));
+  return {gap_kind::kUnmatchedPatterns, 1,
+          fmt::format("probes whose place was in no module: {}", near_miss.ok() ? place : cause),
+          near_miss.ok() ? "check the place with weft list vars, and that its module is loaded"
+                         : remedy};
+}
+
 Gap UnknownLoaderGap() {
   return UnpatchedModuleGap("libraries",
                             Failure("weft cannot follow this loader; use --sample on them"));
@@ -92,7 +113,7 @@ Gap MishapGap(Mishap mishap, uint64_t count) {
               kKeepRunning};
     case Mishap::kValueUnchecked:
       return {gap_kind::kLostEvents, count,
-              "values of markers left null, as weft could not ask whether they are readable",
+              "values left null, as weft could not ask whether they are readable",
               "let the seccomp filter allow rt_sigprocmask or futex"};
     case Mishap::kRegisterTaken:
       return {gap_kind::kUnfollowedTasks, count,

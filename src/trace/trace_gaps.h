@@ -20,6 +20,10 @@ Gap UnattachedProcessGap(std::string_view name, const Status& why);
 Gap UnchangedProcessGap(std::string_view name, const Status& why);
 Gap LeftPatchedGap(std::string_view name, const Status& why);
 
+Gap UnprobedModuleGap(std::string_view path, const Status& why);
+Gap DisplacedProbeGap(std::string_view name, std::string_view path, std::string_view reason);
+Gap UnmatchedProbeGap(std::string_view place, const Status& near_miss);
+
 Gap UnknownLoaderGap();
 Gap UnhookedModuleGap(std::string_view path, uint64_t places = 1);
 Gap UntracedModulesGap(const std::set<std::string>& names);

@@ -36,7 +36,7 @@ void TraceOptions::Declare(Options& options) {
                  ParseDuration);
   options.Parsed("--depth", "N", "keep only the outer N levels of calls", depth,
                  [](std::string_view text) { return ParseCount(text, 1, UINT32_MAX); });
-  options.Heading("Markers, and what they share with calls");
+  options.Heading("Markers, and what they share with calls and probes");
   options.AddWithOptionalValue("--markers", "PATTERN",
                                "record every marker and USDT probe, or PROVIDER:NAME[@LIB]",
                                AddPatternTo(markers), all_markers);
@@ -56,14 +56,16 @@ Status TraceOptions::Check() const {
                                     {"--depth", depth.has_value()}}) {
     if (given) return Misuse("{} is about traced calls; add --calls, or leave it out", name);
   }
-  if (WantsMarkers()) return Ok();
+  if (WantsMarkers() || WantsProbes()) return Ok();
   for (const auto& [name, given] : {std::pair{"--pending", pending},
                                     {"--lossy", lossy},
                                     {"--ring-size", ring_size.has_value()},
                                     {"--clock", clock != Clock::kAutomatic}}) {
     if (given) {
-      return Misuse("{} is about calls and markers; add --calls or --markers, or leave it out",
-                    name);
+      return Misuse(
+          "{} is about calls, markers and probes in programs; add --calls, --markers or --probe, "
+          "or leave it out",
+          name);
     }
   }
   return Ok();
@@ -76,6 +78,7 @@ TraceChoice TraceOptions::Choice() const {
   if (whole_executable) choice.calls.Add({AnyName(), true, kIsFine});
   if (libcalls) choice.calls.Add({AnyName(), true, kIsFine, true});
   for (const Pattern& pattern : calls) choice.calls.Add({pattern, true, unmatched});
+  for (const ArgsSpec& args : probes.args) choice.calls.Add({args.pattern, true, unmatched});
   for (const Pattern& pattern : skip) choice.calls.Add({pattern, false, unmatched});
   for (const Pattern& pattern : within) choice.calls.Add({pattern, true, unmatched});
   if (all_markers) choice.markers.Add({AnyName(), true, kWaits});
@@ -91,8 +94,13 @@ std::vector<std::string> TraceOptions::Filters() const {
     return fmt::format("{}", fmt::join(texts, ", "));
   };
   std::vector<std::string> filters;
-  if (!whole_executable && !calls.empty() && list(calls) != "*@*") {
-    filters.push_back(fmt::format("only calls of {}", list(calls)));
+  std::vector<Pattern> traced = calls;
+  for (const ArgsSpec& args : probes.args) {
+    if (std::ranges::count(traced, args.pattern.text(), &Pattern::text) == 0)
+      traced.push_back(args.pattern);
+  }
+  if (!whole_executable && !traced.empty() && list(calls) != "*@*") {
+    filters.push_back(fmt::format("only calls of {}", list(traced)));
   }
   if (!skip.empty()) filters.push_back(fmt::format("no calls of {}", list(skip)));
   if (!within.empty()) filters.push_back(fmt::format("only calls within {}", list(within)));
@@ -103,6 +111,7 @@ std::vector<std::string> TraceOptions::Filters() const {
   if (!all_markers && !markers.empty() && list(markers) != "*") {
     filters.push_back(fmt::format("only the markers {}", list(markers)));
   }
+  std::ranges::move(FiltersOf(probes.probes), std::back_inserter(filters));
   return filters;
 }
 

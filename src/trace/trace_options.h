@@ -7,6 +7,7 @@
 
 #include "base/options.h"
 #include "base/pattern.h"
+#include "probe/probe_options.h"
 #include "trace/rule_list.h"
 
 namespace weft {
@@ -15,16 +16,20 @@ struct TraceOptions {
   enum class Clock : uint8_t { kAutomatic, kMonotonic };
 
   void Declare(Options& options);
-  bool WantsCalls() const { return whole_executable || libcalls || !calls.empty(); }
+  bool WantsCalls() const {
+    return whole_executable || libcalls || !calls.empty() || !probes.args.empty();
+  }
+  bool WantsProbes() const { return !probes.probes.empty(); }
   bool WantsMarkers() const { return all_markers || !markers.empty(); }
   TraceChoice Choice() const;
 
-  // An option that means nothing without --calls, or without either that or --markers.
+  // An option that means nothing without --calls, or without anything that is patched.
   Status Check() const;
 
   // What the options leave out, for people.
   std::vector<std::string> Filters() const;
 
+  const ProbeOptions& probes;  // which are declared elsewhere
   bool whole_executable = false;
   std::vector<Pattern> calls;
   std::vector<Pattern> skip;

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "inject/rehearsal.h"
+#include "inject/unknown_filters.h"
 #include "rings/cycle_counter.h"
 #include "trace/call_writer.h"
 #include "trace/choice_listing.h"
@@ -45,22 +46,27 @@ TraceChoice RulesOf(std::span<const Change> changes, const TraceChoice& present)
 
 class TraceSource final : public Source {
  public:
-  explicit TraceSource(CodeContext& code) : code_(code) {}
+  TraceSource(CodeContext& code, const ProbeOptions& probes) : code_(code), options_{probes} {}
 
   void DeclareOptions(Options& options) override { options_.Declare(options); }
   Status CheckOptions() const override { return options_.Check(); }
-  bool Requested() const override { return options_.WantsCalls() || options_.WantsMarkers(); }
+  bool Requested() const override {
+    return options_.WantsCalls() || options_.WantsMarkers() || options_.WantsProbes();
+  }
 
   Result<SourcePlan> Prepare(const Target& target) override {
     if (Requested()) first_choice_ = options_.Choice();
     NoteSubjects(first_choice_);
-    WEFT_TRY(CheckTarget(target, has_calls_ ? "--calls" : "--markers"));
+    const char* option = options_.WantsProbes() ? "--probe" : "--markers";
+    WEFT_TRY(CheckTarget(target, has_calls_ ? "--calls" : option));
     WEFT_TRY(RuntimeImage::Get().status());
     RaiseDescriptorLimit();
     target_ = target;
     clock_ = std::make_unique<TickClock>(options_.clock == TraceOptions::Clock::kAutomatic &&
                                          CycleCounterIsTrustworthy());
     choices_ = {.lossy = options_.lossy, .uses_cycle_counter = clock_->uses_cycle_counter()};
+    if (options_.WantsProbes() || !options_.probes.args.empty())
+      choices_.must_not_copy = !OwnFiltersAllowCopying();
     WEFT_ASSIGN(choices_.shape,
                 FitAreaShape(options_.ring_size.value_or(kDefaultRingSize), target.ids.front()));
     const Result<double> cost_ns = MeasureCallCost(choices_);
@@ -71,8 +77,11 @@ class TraceSource final : public Source {
   }
 
   std::string Summary() const override {
-    if (!has_calls_) return "tracing markers";
-    return has_markers_ ? "tracing calls and markers" : "tracing calls";
+    std::vector<std::string_view> subjects;
+    if (has_calls_) subjects.emplace_back("calls");
+    if (options_.WantsProbes()) subjects.emplace_back("probes");
+    if (has_markers_ || subjects.empty()) subjects.emplace_back("markers");
+    return fmt::format("tracing {}", fmt::join(subjects, " and "));
   }
 
   Status Commit(Sink& sink, std::function<void()> meanwhile) override {
@@ -80,14 +89,18 @@ class TraceSource final : public Source {
     meanwhile_ = std::move(meanwhile);
     code_.Start(sink);
     outbox_ = std::make_unique<Outbox>();
-    markers_ = std::make_unique<MarkerTable>();
+    sites_ = std::make_unique<SiteTable>();
     plans_ = std::make_unique<ModulePlans>(options_, first_choice_, code_.debug_directories(),
-                                           *markers_, *outbox_);
+                                           *sites_, *outbox_);
     plans_->SetStopped(stopped_);
-    writer_ = std::make_unique<CallWriter>(sink, code_, *plans_, *markers_);
+    writer_ = std::make_unique<CallWriter>(sink, code_, *plans_, *sites_);
+    traps_ = std::make_unique<TrapKeeper>(
+        sink, code_, *outbox_, options_.probes.stacks,
+        target_.kind == Target::Kind::kThreads ? target_.ids : std::vector<int>{});
+    traps_->SetStopped(stopped_);
     follower_ = std::make_unique<Follower>(
-        PatchServices{*plans_, *outbox_, code_.hidden()},
-        ProgramServices{*outbox_, *clock_, *markers_, FilterOfCalls(), options_.lossy}, choices_);
+        PatchServices{*plans_, *outbox_, code_.hidden(), *traps_},
+        ProgramServices{*outbox_, *clock_, *sites_, FilterOfCalls(), options_.lossy}, choices_);
     early_gaps_.emplace();
     WEFT_TRY(target_.kind == Target::Kind::kCommand
                  ? follower_->Launch(target_.ids.front(), target_.command.front(), options_.pending)
@@ -99,10 +112,13 @@ class TraceSource final : public Source {
     return Ok();
   }
 
-  Status AwaitStart() override { return follower_->AwaitStart(); }
+  Status AwaitStart() override {
+    return follower_->AwaitStart([this] { traps_->Drain(); });
+  }
 
   void RollBack() override {
     follower_.reset();
+    traps_.reset();
     writer_.reset();
     plans_.reset();
     first_choice_ = {};
@@ -114,11 +130,13 @@ class TraceSource final : public Source {
 
   void Count(EventCounts& counts) const override {
     if (has_calls_) counts.calls = writer_->calls();
-    if (has_markers_) counts.markers = writer_->markers();
+    if (has_markers_) counts.markers = writer_->hits().markers;
+    if (options_.WantsProbes())
+      counts.probe_hits = counts.probe_hits.value_or(0) + writer_->hits().probes + traps_->hits();
   }
 
   uint64_t Drain() override {
-    const uint64_t watermark_ns = follower_->Watermark();
+    const uint64_t watermark_ns = std::min(follower_->Watermark(), traps_->Drain());
     Deliver();
     return watermark_ns;
   }
@@ -130,6 +148,7 @@ class TraceSource final : public Source {
 
   void Stop() override {
     follower_->Stop([this] { KeepUp(); });
+    traps_->Stop();
   }
 
   void Finish(const Progress& progress) override {
@@ -159,6 +178,7 @@ class TraceSource final : public Source {
   void SetStopped(bool stopped) override {
     if (std::exchange(stopped_, stopped) == stopped || !plans_) return;
     plans_->SetStopped(stopped);
+    traps_->SetStopped(stopped);
     calls_changed_ = calls_changed_ || has_calls_;
   }
 
@@ -218,6 +238,7 @@ class TraceSource final : public Source {
   }
 
   void KeepUp() {
+    traps_->Drain();
     Deliver();
     meanwhile_();
   }
@@ -244,17 +265,18 @@ class TraceSource final : public Source {
   std::optional<GapList> early_gaps_;  // those of an attach that fails are none of the recording's
   // In this order, as the follower's threads use the rest.
   std::unique_ptr<Outbox> outbox_;
-  std::unique_ptr<MarkerTable> markers_;
+  std::unique_ptr<SiteTable> sites_;
   std::unique_ptr<TickClock> clock_;
   std::unique_ptr<ModulePlans> plans_;
   std::unique_ptr<CallWriter> writer_;
+  std::unique_ptr<TrapKeeper> traps_;
   std::unique_ptr<Follower> follower_;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> MakeTraceSource(CodeContext& code) {
-  return std::make_unique<TraceSource>(code);
+std::unique_ptr<Source> MakeTraceSource(CodeContext& code, const ProbeOptions& probes) {
+  return std::make_unique<TraceSource>(code, probes);
 }
 
 }  // namespace weft

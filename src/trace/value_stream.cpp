@@ -2,15 +2,20 @@
 
 #include <bit>
 
+#include "format/standard_kinds.h"
+
 namespace weft {
 namespace {
 
 static_assert(kMostSiteValues <= ValueBlockEncoder::kMostFields);
 
 constexpr std::string_view kCutMark = "…";
+constexpr size_t kMostDecodedInBatch = 512 << 10;
 
 // Whether the payload is as long as its values say.
 bool FitsLayout(std::span<const uint64_t> payload, const ValueLayout& layout) {
+  if (layout.decoder)
+    return payload.size() == size_t{2} * SlotsForText(layout.decoder->data_size());
   size_t slots = layout.value_slots;
   if (payload.size() < 2 * slots) return false;
   for (size_t i = 0; layout.has_pointees && i < layout.words.size(); ++i) {
@@ -106,30 +111,63 @@ ColumnPen WriteField(std::span<const uint64_t* const> payloads, size_t field,
   return pen;
 }
 
+void WriteNullable(const Value& value, ColumnPen& pen) {
+  pen.Varint(std::holds_alternative<std::monostate>(value) ? 0 : 1);
+  if (const auto* number = std::get_if<uint64_t>(&value)) pen.Delta(*number);
+  if (const auto* number = std::get_if<int64_t>(&value)) pen.Delta(*number);
+  if (const auto* real = std::get_if<double>(&value)) pen.Fixed(*real);
+  if (const auto* text = std::get_if<std::string_view>(&value)) {
+    pen.Varint(text->size());
+    pen.Append(text->data(), text->size());
+  }
+}
+
 }  // namespace
 
+void AppendFetched(std::span<const uint64_t> payload, std::string& data) {
+  const size_t start = data.size();
+  data.resize(start + (payload.size() / 2 * kTextInSlot));
+  for (size_t slot = 0; slot < payload.size() / 2; ++slot) {
+    std::memcpy(&data[start + (slot * kTextInSlot)], &payload[2 * slot], kTextInSlot);
+  }
+}
+
 [[gnu::noinline]] ValueSorter::Bin* ValueSorter::BinFor(ValueRecord record,
-                                                        ValueBlockEncoder& encoder) {
+                                                        ValueBlockEncoder& encoder,
+                                                        ValueLeftovers& leftovers) {
   const uint32_t site = record.site();
   if (site >= bins_.size() || bins_[site].layout == nullptr) {
     const ValueLayout* layout = table_.LayoutOf(site);
-    if (layout == nullptr) return nullptr;
+    if (layout == nullptr) {
+      ++leftovers.garbled;
+      return nullptr;
+    }
     bins_.resize(std::max<size_t>(bins_.size(), site + 1));
     bins_[site].layout = layout;
   }
   Bin& bin = bins_[site];
-  if (!FitsLayout(record.payload(), *bin.layout)) return nullptr;
+  const ValueLayout& layout = *bin.layout;
+  if (layout.registers_offset) {
+    leftovers.stacked.insert(leftovers.stacked.end(),
+                             record.payload().data() - ValueRecord::kHeaderWords, record.end());
+    return nullptr;
+  }
+  if (!FitsLayout(record.payload(), layout)) {
+    ++leftovers.garbled;
+    return nullptr;
+  }
+  if (layout.decoder) most_decoded_bytes_ += layout.decoder->most_bytes();
   if (!bin.is_in_use) {
     bin.is_in_use = true;
-    bin.place = encoder.PlaceOf(site, bin.layout->words.size());
-    if (!bin.layout->has_pointees) bin.plain_size = record.payload().size();
+    bin.place = encoder.PlaceOf(site, layout.kind.fields.size());
+    if (!layout.has_pointees && !layout.decoder) bin.plain_size = record.payload().size();
     in_use_.push_back(site);
   }
   return &bin;
 }
 
 const uint64_t* ValueSorter::Sort(const uint64_t* next, const uint64_t* end,
-                                  ValueBlockEncoder& encoder, uint64_t& garbled) {
+                                  ValueBlockEncoder& encoder, ValueLeftovers& leftovers) {
   ValueBlockEncoder::Timeline timeline =
       encoder.OpenTimeline((end - next) / ValueRecord::kHeaderWords);
   std::span<Bin> bins = bins_;
@@ -138,15 +176,13 @@ const uint64_t* ValueSorter::Sort(const uint64_t* next, const uint64_t* end,
     const std::span<const uint64_t> payload = record.payload();
     Bin* bin = record.site() < bins.size() ? &bins[record.site()] : nullptr;
     if (bin == nullptr || bin->plain_size != payload.size()) [[unlikely]] {
-      if (encoder.full()) break;
-      bin = BinFor(record, encoder);
+      if (encoder.full() || most_decoded_bytes_ > kMostDecodedInBatch) break;
+      bin = BinFor(record, encoder, leftovers);
       bins = bins_;
     }
     next = record.end();
-    if (bin == nullptr) [[unlikely]] {
-      ++garbled;
+    if (bin == nullptr) [[unlikely]]
       continue;
-    }
     bin->payloads.push_back(payload.data());
     timeline.Add(record.time_ns(), bin->place);
   }
@@ -154,10 +190,32 @@ const uint64_t* ValueSorter::Sort(const uint64_t* next, const uint64_t* end,
   return next;
 }
 
-void ValueSorter::Pour(ValueBlockEncoder& encoder) {
+void ValueSorter::PourFetched(const Bin& bin, ValueBlockEncoder& encoder) {
+  const HitDecoder& decoder = *bin.layout->decoder;
+  const size_t slots = SlotsForText(decoder.data_size());
+  fetched_.clear();
+  for (const uint64_t* payload : bin.payloads) AppendFetched({payload, 2 * slots}, fetched_);
+  ByteWriter scratch;
+  for (size_t field = 0; field < decoder.field_count(); ++field) {
+    encoder.AddValues(
+        bin.place, field, bin.payloads.size() * decoder.MostBytesOf(field), [&](ColumnPen pen) {
+          for (size_t at = 0; at < fetched_.size(); at += slots * kTextInSlot) {
+            WriteNullable(decoder.Decode(field, {&fetched_[at], decoder.data_size()}, scratch),
+                          pen);
+          }
+          return pen;
+        });
+  }
+}
+
+void ValueSorter::Pour(ValueBlockEncoder& encoder, HitCounts& counts) {
+  most_decoded_bytes_ = 0;
   for (const uint32_t site : in_use_) {
     Bin& bin = bins_[site];
     const ValueLayout& layout = *bin.layout;
+    if (layout.decoder) PourFetched(bin, encoder);
+    if (layout.kind.type == kMarkerType) counts.markers += bin.payloads.size();
+    if (layout.kind.type == kProbeType) counts.probes += bin.payloads.size();
     for (size_t field = 0; field < layout.words.size(); ++field) {
       encoder.AddValues(
           bin.place, field, MostBytesOf(bin.payloads, field, layout.words[field].type),
@@ -174,8 +232,8 @@ std::span<const uint64_t> ValueStream::Add(std::span<const uint64_t> words, Valu
   if (words.empty()) return words;
   if (empty()) encoder_ = std::make_unique<ValueBlockEncoder>(ValueRecord(words.data()).time_ns());
   const uint64_t* end = words.data() + words.size();
-  const uint64_t* rest = sorter.Sort(words.data(), end, *encoder_, garbled_);
-  sorter.Pour(*encoder_);
+  const uint64_t* rest = sorter.Sort(words.data(), end, *encoder_, leftovers_);
+  sorter.Pour(*encoder_, counts_);
   return {rest, end};
 }
 

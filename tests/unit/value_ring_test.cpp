@@ -143,7 +143,7 @@ TEST_F(ValueRingTest, AScribbledLengthCostsThatRecordAlone) {
 }
 
 TEST(ValueStreams, LeaveOutAndCountRecordsThatFitNoSite) {
-  MarkerTable table;
+  SiteTable table;
   const uint32_t site = table.Enrol({.values = {{.type = FieldType::kString}}}).number;
   std::vector<uint64_t> words;
   const auto add = [&](uint32_t number, const std::vector<uint64_t>& payload) {

@@ -73,6 +73,35 @@ void DescribeResult(const ZydisDecodedInstruction& decoded, const ZydisDecodedOp
   }
 }
 
+uint32_t BitOf(ZydisRegister name) {
+  const ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
+  if (whole >= ZYDIS_REGISTER_ZMM0 && whole <= ZYDIS_REGISTER_ZMM15) {
+    return 1U << (kFirstVectorBit + whole - ZYDIS_REGISTER_ZMM0);
+  }
+  return NumberOf(name) != kNoRegister ? 1U << NumberOf(name) : 0;
+}
+
+void NoteUses(const ZydisDecodedInstruction& decoded, const ZydisDecodedOperand* operands,
+              Operation& operation) {
+  const bool is_xor =
+      decoded.mnemonic == ZYDIS_MNEMONIC_XOR || decoded.mnemonic == ZYDIS_MNEMONIC_PXOR ||
+      decoded.mnemonic == ZYDIS_MNEMONIC_XORPS || decoded.mnemonic == ZYDIS_MNEMONIC_XORPD;
+  const bool clears = is_xor && operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                      operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                      operands[0].reg.value == operands[1].reg.value;
+  for (int i = 0; i < decoded.operand_count && decoded.mnemonic != ZYDIS_MNEMONIC_NOP; ++i) {
+    const ZydisDecodedOperand& operand = operands[i];
+    if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY)
+      operation.read |= BitOf(operand.mem.base) | BitOf(operand.mem.index);
+    if (operand.type != ZYDIS_OPERAND_TYPE_REGISTER) continue;
+    const uint32_t bit = BitOf(operand.reg.value);
+    if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0 && !clears) operation.read |= bit;
+    if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0) {
+      operation.vectors_written |= bit >> kFirstVectorBit << kFirstVectorBit;
+    }
+  }
+}
+
 }  // namespace
 
 Operation DecodeOperation(std::string_view code, uint64_t address) {
@@ -90,6 +119,7 @@ Operation DecodeOperation(std::string_view code, uint64_t address) {
       operation.written |= 1U << number;
     }
   }
+  NoteUses(decoded, operands.data(), operation);
   const uint64_t next_address = address + decoded.length;
   if (decoded.mnemonic == ZYDIS_MNEMONIC_JMP || decoded.mnemonic == ZYDIS_MNEMONIC_CALL) {
     DescribeMove(operands[0], next_address, operation);

@@ -16,13 +16,13 @@ struct Node : Instruction {
   uint32_t target_node = kNoIndex;   // of a direct jump that stays in the function
   uint32_t first_source = kNoIndex;  // the jumps that come here, linked by next_source
   uint32_t next_source = kNoIndex;
-  bool pinned : 1 = false;          // control comes here by a route that cannot be redirected
-  bool is_label : 1 = false;        // an indirect jump may come here
-  bool dead : 1 = false;            // padding that never runs
-  bool frameless : 1 = false;       // the return address is on top of the stack
-  bool is_exit : 1 = false;         // a return or a tail jump
-  bool never_returns : 1 = false;   // a call
-  bool entered_inside : 1 = false;  // a jump skips its lock prefix, so it must stay as it is
+  bool pinned : 1 = false;         // control comes here by a route that cannot be redirected
+  bool is_label : 1 = false;       // an indirect jump may come here
+  bool dead : 1 = false;           // padding that never runs
+  bool frameless : 1 = false;      // the return address is on top of the stack
+  bool is_exit : 1 = false;        // a return or a tail jump
+  bool never_returns : 1 = false;  // a call
+  bool must_stay : 1 = false;      // a jump skips its lock prefix, or it has a trap
 
   bool IsShortJump() const { return field_size == 1; }
 };

@@ -114,7 +114,7 @@ void NoteJumpInside(uint64_t target, Body& body) {
   if (holder == kNoIndex || body.BytesOf(holder).front() != '\xf0') {
     return GiveUp(body, reason::kUndecodable);
   }
-  body.nodes[holder].entered_inside = true;
+  body.nodes[holder].must_stay = true;
 }
 
 void LinkJumps(Body& body) {
@@ -198,6 +198,10 @@ void AnalyseBody(Layout& layout, uint32_t head, Body& body) {
   }
   if (body.nodes[body.entry].is_branch_mark && body.Adjoins(body.entry + 1)) ++body.entry;
   LinkJumps(body);
+  for (const uint64_t address : layout.untouchable()) {
+    if (const uint32_t node = body.NodeAt(address); node != kNoIndex)
+      body.nodes[node].must_stay = true;
+  }
   MarkCallsThatNeverReturn(body);
   const std::vector<uint32_t> intruders = PinNodes(layout, head, body);
   MarkDirectExits(map, intruders, body);

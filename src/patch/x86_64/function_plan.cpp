@@ -75,6 +75,7 @@ void PlanAloneOrRefuse(const ElfFile& elf, const std::vector<ValueRequest>& valu
                        std::string_view reason, PlanContents& plan) {
   std::vector<ValueRequest> lone;
   for (const ValueRequest& value : values) {
+    if (value.site->needs_call) continue;
     if (CanStandAlone(elf, *value.site)) {
       lone.push_back(value);
     } else {

@@ -95,7 +95,8 @@ class JumpClassifier {
     return std::ranges::all_of(std::array{terms.base, terms.index}, [&](RegisterNumber term) {
       return term == kNoRegister ||
              std::ranges::all_of(finder_.Find(sum.node, term).made, [](const Origin& origin) {
-               const auto& [kind, written, destination, source, memory] = origin.operation;
+               const Operation::Kind kind = origin.operation.kind;
+               const MemoryOperand& memory = origin.operation.memory;
                return (kind == Operation::Kind::kLoad && memory.base != kRsp) ||
                       (kind == Operation::Kind::kConstant && memory.displacement == 0);
              });

@@ -30,6 +30,7 @@ class Layout {
 
   const FragmentMap& map() const { return map_; }
   References& references() { return references_; }
+  std::vector<uint64_t>& untouchable() { return untouchable_; }  // as in PatchRequest
 
   // Each is worked out when first asked for.
   uint32_t HeadOf(uint32_t fragment);
@@ -57,6 +58,7 @@ class Layout {
 
   const FragmentMap& map_;
   References references_;
+  std::vector<uint64_t> untouchable_;
   std::vector<StoredPointer> pointers_;
   std::vector<Symbol> symbols_;  // by fragment
   std::vector<uint32_t> first_symbol_;

@@ -20,7 +20,7 @@ std::optional<Instruction> WideNoOpAt(const ElfFile& elf, uint64_t address) {
 }  // namespace
 
 bool CanStandAlone(const ElfFile& elf, const ValueSite& site) {
-  return WideNoOpAt(elf, site.address).has_value();
+  return site.when == ValueSite::When::kBefore && WideNoOpAt(elf, site.address).has_value();
 }
 
 void PlanLoneSites(const ElfFile& elf, std::vector<ValueRequest> values, PlanContents& plan) {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "patch/reasons.h"
+#include "patch/x86_64/body_reader.h"
 #include "patch/x86_64/function_list.h"
 #include "patch/x86_64/lone_site.h"
 #include "patch/x86_64/module_plan.h"
@@ -74,6 +75,25 @@ class X86Planner final : public Planner {
 
   std::vector<Hook> FindClones() override { return FindClonesIn(map()); }
 
+  Result<std::vector<FunctionExit>> ExitsOf(uint64_t entry) override {
+    const uint32_t head = map().FragmentAt(entry);
+    if (head == kNoIndex) return Failure("{}", reason::kNotAnInstruction);
+    const Fragment& range = map().fragments()[head];
+    if (!range.has_entry()) return Failure("{}", reason::kNoUnwindTables);
+    if (range.start != entry || layout().HeadOf(head) != head)
+      return Failure("{}", reason::kSharesCode);
+    Body body;
+    DecodeBody(layout(), head, body);
+    AnalyseBody(layout(), head, body);
+    if (!body.refusal.empty()) return Failure("{}", body.refusal);
+    std::vector<FunctionExit> exits;
+    for (const Node& node : body.nodes) {
+      if (node.is_exit)
+        exits.push_back({node.address, node.flow != Flow::kReturn, node.FallsThrough()});
+    }
+    return exits;
+  }
+
   std::shared_ptr<const PatchPlan> Plan(const PatchRequest& request) override {
     PlanContents plan{.image = {.machine = EM_X86_64}};
     Requests requests;
@@ -90,6 +110,7 @@ class X86Planner final : public Planner {
       AddValues(values, requests, plan);
     }
     if (!requests.by_head.empty() || !request.imports.empty()) {
+      layout().untouchable() = request.untouchable;
       PlanModule(layout(), std::move(requests), ChooseImports(request.imports), plan);
     }
     return std::make_shared<FinishedPlan>(std::move(plan));
@@ -185,6 +206,15 @@ bool Planner::SeemsToMakeSystemCalls(const ElfFile& elf, std::span<const uint32_
     return (section.header.sh_flags & SHF_EXECINSTR) != 0 &&
            patch::SeemsToMakeSystemCallsIn(ElfFile::Contents(section), numbers);
   });
+}
+
+std::optional<uint64_t> Planner::InstructionAt(const ElfFile& elf, uint64_t from,
+                                               uint64_t address) {
+  Instruction instruction;
+  for (; Decode(elf.BytesAt(from, SIZE_MAX), from, instruction); from = instruction.end()) {
+    if (instruction.end() > address) return from;
+  }
+  return std::nullopt;
 }
 
 Result<std::unique_ptr<Planner>> Planner::Open(std::shared_ptr<const Binary> binary) {

@@ -24,13 +24,13 @@ uint32_t SizeOf(Door door) { return door == Door::kHop ? kHopSize : kJumpSize; }
 bool Rewrite::CanMove(uint32_t node) const {
   const Node& instruction = body_.nodes[node];
   return !instruction.IsCall() && instruction.flow != Flow::kOddBranch &&
-         instruction.flow != Flow::kUnusual && !instruction.entered_inside && !fates_[node].in_call;
+         instruction.flow != Flow::kUnusual && !instruction.must_stay && !fates_[node].in_call;
 }
 
 // No branch may leave from under a call, which would unbalance the CPU's own stack of returns.
 bool Rewrite::CanGoUnderCall(uint32_t node) const {
   const Node& instruction = body_.nodes[node];
-  if ((fates_[node].moved && !fates_[node].in_call) || instruction.entered_inside) return false;
+  if ((fates_[node].moved && !fates_[node].in_call) || instruction.must_stay) return false;
   // Its operand will be read after the push.
   if (instruction.flow == Flow::kIndirectCall) {
     const Operation call = DecodeOperation(body_.BytesOf(node), instruction.address);

@@ -13,6 +13,14 @@ bool PushesRegister(std::string_view bytes) {
          (bytes.size() == 1 || (bytes.size() == 2 && bytes[0] == 0x41));
 }
 
+// Among the sites of one moment. A probe's hit falls within its function's call.
+int TurnOf(const Site& site) {
+  if (site.is_hook) return 0;
+  if (site.values == nullptr) return 3;
+  if (site.when == When::kOnLeaving) return site.values->needs_call ? 2 : 1;
+  return site.values->leads ? 2 : 4;
+}
+
 }  // namespace
 
 void SiteChoice::AddEvent(uint32_t node, When when, uint32_t number, SiteEdge edge,
@@ -41,40 +49,50 @@ std::vector<Hook> SiteChoice::AddHooks(const std::vector<Hook>& hooks) {
 std::vector<ValueRequest> SiteChoice::AddValues(const std::vector<ValueRequest>& values) {
   std::vector<ValueRequest> refused;
   for (const ValueRequest& value : values) {
-    const ValueSite& site = *value.site;
-    const uint32_t node = body_.NodeAt(site.address);
-    if (node == kNoIndex || body_.nodes[node].dead || !rewrite_.Move(node)) {
+    const ValueSite& wanted = *value.site;
+    if (wanted.needs_call && !is_traced_) continue;
+    std::optional<Site> site = PlaceValues(wanted);
+    if (!site) {
       refused.push_back(value);
       continue;
     }
-    sites_.push_back({.node = node,
-                      .when = When::kBefore,
-                      .values = &site,
-                      .id = ValueSiteId(site.number, site.operands.size(), site.pointees.size())});
+    site->values = &wanted;
+    site->id = wanted.program.empty()
+                   ? ValueSiteId(wanted.number, wanted.operands.size(), wanted.pointees.size())
+                   : ValueSiteId(wanted.number, 0, kHasProgram);
+    sites_.push_back(*site);
   }
   return refused;
 }
 
-bool SiteChoice::AddEntry(uint32_t function) {
+std::optional<Site> SiteChoice::PlaceValues(const ValueSite& values) {
+  if (values.when == ValueSite::When::kOnEntry && values.address == body_.address)
+    return PlaceEntry();
+  uint32_t node = body_.NodeAt(values.address);
+  if (node == kNoIndex || body_.nodes[node].dead) return std::nullopt;
+  if (body_.nodes[node].is_branch_mark && body_.IsOnlyFallenInto(node + 1)) ++node;
+  if (!rewrite_.Move(node)) return std::nullopt;
+  return Site{node, values.when == ValueSite::When::kOnExit ? When::kOnLeaving : When::kBefore};
+}
+
+std::optional<Site> SiteChoice::PlaceEntry() {
+  if (entry_) return entry_;
   const uint32_t entry = body_.entry;
-  entry_site_ = body_.nodes[entry].address;
-  if (rewrite_.MoveWithSources(entry)) {
-    AddEvent(entry, When::kOnArrival, function, SiteEdge::kEnter);
-    return true;
-  }
+  if (rewrite_.MoveWithSources(entry)) return entry_ = Site{entry, When::kOnArrival};
   // After a first push, the frame is often as it is in the body, where a hop can find an island.
   const uint32_t next = entry + 1;
   if (body_.nodes[entry].first_source != kNoIndex || !PushesRegister(body_.BytesOf(entry)) ||
       !body_.IsOnlyFallenInto(next) || !rewrite_.Move(next)) {
-    return false;
+    return std::nullopt;
   }
-  entry_site_ = body_.nodes[next].address;
-  AddEvent(next, When::kBefore, function, SiteEdge::kEnter, kSlot);
-  return true;
+  return entry_ = Site{.node = next, .when = When::kBefore, .return_slot = kSlot};
 }
 
 bool SiteChoice::AddEntryAndExits(uint32_t function) {
-  if (!AddEntry(function)) return false;
+  const std::optional<Site> entry = PlaceEntry();
+  if (!entry) return false;
+  is_traced_ = true;
+  AddEvent(entry->node, entry->when, function, SiteEdge::kEnter, entry->return_slot);
   for (uint32_t i = 0; i < body_.nodes.size(); ++i) {
     if (!body_.nodes[i].is_exit) continue;
     if (!rewrite_.Move(i)) return false;
@@ -114,8 +132,8 @@ void SiteChoice::AddImport(const ImportUse& use, uint32_t number) {
 std::vector<Island> SiteChoice::Write(StubImage& image) {
   std::vector<Island> borrowed;
   if (sites_.empty() && islands_.empty()) return borrowed;
-  std::ranges::stable_sort(sites_, {},
-                           [](const Site& site) { return std::tuple(site.node, site.when); });
+  std::ranges::stable_sort(
+      sites_, {}, [](const Site& site) { return std::tuple(site.node, site.when, TurnOf(site)); });
   for (const Site& site : sites_) {
     if (site.values != nullptr && site.values->semaphore != 0) {
       image.semaphores.push_back(site.values->semaphore);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "patch/patch_plan.h"
@@ -31,7 +32,7 @@ class SiteChoice {
   // If it fails, this object is of no more use.
   bool AddEntryAndExits(uint32_t function);
 
-  uint64_t entry_site() const { return entry_site_; }
+  uint64_t entry_site() const { return body_.nodes[entry_->node].address; }
 
   bool Lend(const Island& island);
 
@@ -39,7 +40,8 @@ class SiteChoice {
   std::vector<Island> Write(StubImage& image);
 
  private:
-  bool AddEntry(uint32_t function);
+  std::optional<Site> PlaceEntry();
+  std::optional<Site> PlaceValues(const ValueSite& values);
   void AddImport(const ImportUse& use, uint32_t number);
   void AddEvent(uint32_t node, Site::When when, uint32_t number, SiteEdge edge,
                 int32_t return_slot = 0);
@@ -48,7 +50,8 @@ class SiteChoice {
   Rewrite rewrite_;
   std::vector<Site> sites_;
   std::vector<Island> islands_;
-  uint64_t entry_site_ = 0;
+  std::optional<Site> entry_;  // with no id
+  bool is_traced_ = false;
 };
 
 }  // namespace weft::patch

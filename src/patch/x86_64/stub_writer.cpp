@@ -86,7 +86,7 @@ class StubWriter {
       MoveStackTo(static_cast<int32_t>(kRedZone) - site.return_slot);
       uint32_t entry = site.is_hook ? kHookEntryOffset : kEventEntryOffset;
       if (site.values != nullptr) {
-        depth_ = PushValues(*site.values, depth_, frames_, image_);
+        depth_ = PushValues(*site.values, depth_, site.return_slot, frames_, image_);
         entry = kValueEntryOffset;
       }
       Bytes({0x68});  // push

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <functional>
 #include <optional>
 #include <utility>
 
 #include "patch/reasons.h"
 #include "patch/x86_64/stub_writer.h"
+#include "runtime/fetch_abi.h"
 
 namespace weft::patch {
 namespace {
@@ -16,7 +18,7 @@ namespace {
 constexpr std::array<uint8_t, 16> kCpuRegisters = {0, 2, 1,  3,  6,  7,  5,  4,
                                                    8, 9, 10, 11, 12, 13, 14, 15};
 constexpr uint8_t kDwarfStackPointer = 7;
-constexpr int32_t kMostStubDepth = 1024;
+constexpr int32_t kMostStubDepth = 2048;
 
 bool IsGeneral(uint8_t dwarf) { return dwarf < kCpuRegisters.size(); }
 
@@ -43,6 +45,7 @@ bool CanFetch(const Operand& operand) {
   switch (operand.kind) {
     case Operand::Kind::kConstant: return !operand.in_module || CanAddress(operand);
     case Operand::Kind::kRegister:
+      if (operand.skipped_bytes == kSlot) return VectorNumber(operand.base).value_or(16) < 16;
       return (IsGeneral(operand.base) || VectorNumber(operand.base)) &&
              operand.skipped_bytes + operand.size <= kSlot;
     case Operand::Kind::kAddress:
@@ -53,8 +56,8 @@ bool CanFetch(const Operand& operand) {
 
 class ValuePusher {
  public:
-  ValuePusher(int32_t depth, StubFrames& frames, StubImage& image)
-      : depth_(depth), frames_(frames), image_(image) {}
+  ValuePusher(int32_t depth, int32_t pushed, StubFrames& frames, StubImage& image)
+      : depth_(depth), pushed_(pushed), frames_(frames), image_(image) {}
 
   int32_t depth() const { return depth_; }
 
@@ -82,6 +85,18 @@ class ValuePusher {
   void PushSpare() {
     Bytes({0x50});  // push %rax
     Descend(kSlot);
+  }
+
+  // The bytes go into the stub, behind a jump.
+  void PushAddressOf(std::string_view bytes) {
+    Bytes({0xe9});
+    Number(bytes.size());
+    const size_t start = image_.code.size();
+    image_.code.append(bytes);
+    PushThroughScratch([&] {
+      Bytes({0x48, 0x8d, 0x05});  // lea
+      Number(start - image_.code.size() - sizeof(uint32_t));
+    });
   }
 
  private:
@@ -113,15 +128,19 @@ class ValuePusher {
     const int scale = has_index ? std::countr_zero(memory.scale) : 0;
     Bytes({(has_base ? 0x80 : 0) | (middle_field << 3) | 4,
            (scale << 6) | ((index & 7) << 3) | (base & 7)});
-    Number(memory.number + (memory.base == kDwarfStackPointer ? depth_ : 0));
+    Number(memory.number + (memory.base == kDwarfStackPointer ? depth_ + pushed_ : 0));
   }
 
   // For an instruction whose result can only go to a register: %rax is borrowed.
   void PushThroughScratch(bool wide, Code opcode, const Operand& memory) {
+    PushThroughScratch([&] { WithMemory(wide, opcode, 0, memory); });
+  }
+
+  void PushThroughScratch(const std::function<void()>& load) {
     PushSpare();
     PushSpare();
     frames_.NoteScratchSavedAt(depth_);
-    WithMemory(wide, opcode, 0, memory);
+    load();
     Bytes({0x48, 0x89, 0x44, 0x24, kSlot, 0x58});  // mov %rax, 8(%rsp); pop %rax
     Descend(-kSlot);
     frames_.NoteScratchRestored();
@@ -137,28 +156,28 @@ class ValuePusher {
     }
   }
 
-  void PushVector(int number) {
+  void PushVector(int number, bool upper_half) {
     PushSpare();
     if (number >= 16) {
       Bytes({0x62, number >= 24 ? 0x61 : 0xe1, 0xfd, 0x08});
     } else {
       Bytes({0x66, number >= 8 ? 0x44 : 0x40, 0x0f});
     }
-    Bytes({0xd6, ((number & 7) << 3) | 4, 0x24});  // movq to (%rsp)
+    Bytes({upper_half ? 0x17 : 0xd6, ((number & 7) << 3) | 4, 0x24});  // movhpd or movq to (%rsp)
   }
 
   void PushRegister(const Operand& operand) {
     if (operand.base == kDwarfStackPointer) {
       PushThroughScratch(/*wide=*/true, {0x8d}, {.base = kDwarfStackPointer});  // lea
     } else if (const std::optional<uint8_t> vector = VectorNumber(operand.base)) {
-      PushVector(*vector);
+      PushVector(*vector, operand.skipped_bytes == kSlot);
     } else {
       const int number = kCpuRegisters[operand.base];
       if (number >= 8) Bytes({0x41});
       Bytes({0x50 | (number & 7)});
       Descend(kSlot);
     }
-    if (operand.skipped_bytes == 0) return;
+    if (operand.skipped_bytes % kSlot == 0) return;
     // A shift would change the flags. This copies the word from further up onto itself.
     Bytes({0xff, 0x74, 0x24, operand.skipped_bytes});
     Descend(kSlot);
@@ -167,6 +186,7 @@ class ValuePusher {
   }
 
   int32_t depth_;
+  int32_t pushed_;
   StubFrames& frames_;
   StubImage& image_;
 };
@@ -176,20 +196,23 @@ class ValuePusher {
 std::string_view CheckValues(const ValueSite& site) {
   uint64_t slots = SlotsForValues(site.operands.size());
   for (const Pointee& pointee : site.pointees) slots += SlotsForText(pointee.most_bytes);
-  if (site.operands.size() > kMostSiteValues || slots > kMostPayloadSlots) {
+  if (site.operands.size() > (site.program.empty() ? kMostSiteValues : kMostFetchInputs) ||
+      slots > kMostPayloadSlots) {
     return reason::kTooManyValues;
   }
   if (site.number > kMostValueSites) return reason::kTooManySites;
   return std::ranges::all_of(site.operands, CanFetch) ? "" : reason::kOddOperand;
 }
 
-int32_t PushValues(const ValueSite& site, int32_t depth, StubFrames& frames, StubImage& image) {
-  ValuePusher pusher(depth, frames, image);
+int32_t PushValues(const ValueSite& site, int32_t depth, int32_t pushed, StubFrames& frames,
+                   StubImage& image) {
+  ValuePusher pusher(depth, pushed, frames, image);
   for (size_t i = site.pointees.size(); i > 0; --i) {
     pusher.PushConstant(std::bit_cast<int32_t>(site.pointees[i - 1]));
   }
-  if (site.operands.size() % 2 != 0) pusher.PushSpare();
+  if (site.program.empty() && site.operands.size() % 2 != 0) pusher.PushSpare();
   for (size_t i = site.operands.size(); i > 0; --i) pusher.Push(site.operands[i - 1]);
+  if (!site.program.empty()) pusher.PushAddressOf(site.program);
   return pusher.depth();
 }
 

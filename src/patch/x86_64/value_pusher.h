@@ -14,6 +14,8 @@ std::string_view CheckValues(const ValueSite& site);
 
 // Appends code that pushes all that the runtime's entry takes before the id, and changes no
 // register or flag. `depth` is how far the stack pointer is below the original's; returns the new.
-int32_t PushValues(const ValueSite& site, int32_t depth, StubFrames& frames, StubImage& image);
+// The site's own stack pointer is `pushed` bytes above the original's.
+int32_t PushValues(const ValueSite& site, int32_t depth, int32_t pushed, StubFrames& frames,
+                   StubImage& image);
 
 }  // namespace weft::patch

@@ -21,7 +21,7 @@ std::string TextOfValue(const Field& field, const Value& value) {
   return field.type == FieldType::kPointer ? fmt::format("{:#x}", number) : std::to_string(number);
 }
 
-void DescribeBlock(const ValueBlock& block, const MarkerTable& table,
+void DescribeBlock(const ValueBlock& block, const SiteTable& table,
                    std::vector<std::string>& lines) {
   CatalogBuilder written;
   std::vector<KindId> kinds;
@@ -73,7 +73,7 @@ RingHeader& OwnRuntime::ring() const {
   return *reinterpret_cast<RingHeader*>(static_cast<char*>(area_.data()) + kAreaHeaderSize);
 }
 
-std::vector<std::string> OwnRuntime::Drain(const MarkerTable& table) {
+std::vector<std::string> OwnRuntime::Drain(const SiteTable& table) {
   std::vector<std::string> lines;
   if (ring().head == 0) return lines;
   if (!reader_) reader_.emplace(ring(), kRingSize);

@@ -9,7 +9,7 @@
 #include "base/mapping.h"
 #include "inject/runtime_installer.h"
 #include "rings/call_ring.h"
-#include "trace/marker_table.h"
+#include "trace/site_table.h"
 
 namespace weft::testing {
 
@@ -29,7 +29,7 @@ class OwnRuntime {
 
   // Each event since the last call, as it is read from a block: "name 1 -2 0x3 'text' null". Where
   // events were dropped, "lost".
-  std::vector<std::string> Drain(const MarkerTable& table);
+  std::vector<std::string> Drain(const SiteTable& table);
 
   uint64_t unfinished() const { return reader_ ? reader_->unfinished() : 0; }
 

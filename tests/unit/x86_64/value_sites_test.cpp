@@ -74,7 +74,7 @@ class ValueSites : public ::testing::TestWithParam<bool> {
   std::string path = scratch / "subject.so";
   PatchedLibrary library{Build()};
   OwnRuntime runtime{GetParam()};
-  MarkerTable table;
+  SiteTable table;
   PatchRequest request;
 };
 
@@ -379,7 +379,7 @@ TEST_P(ValueSites, AWideSiteWorksInAnyFunctionAndOthersAreRefusedWithAReason) {
 }
 
 TEST(MarkerNumbers, AreSharedOnlyByMarkersWhoseEventsReadAlike) {
-  MarkerTable table;
+  SiteTable table;
   const MarkerSite site{.name = "a:b", .address = 1, .values = {Signed(InRegister(0))}};
   const uint32_t number = table.Enrol(site).number;
   const auto number_with = [&](const std::function<void(MarkerSite&)>& change) {

@@ -1,4 +1,4 @@
-#include "marker/data_symbols.h"
+#include "binary/data_symbols.h"
 
 #include "base/bytes.h"
 

@@ -1,4 +1,4 @@
-// The variables that a USDT probe's arguments can name.
+// A file's variables, by their symbols.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>

@@ -1,4 +1,4 @@
-#include "trace/marker_table.h"
+#include "trace/site_table.h"
 
 #include <fmt/format.h>
 
@@ -11,7 +11,9 @@ namespace {
 
 std::string IdentityOf(const ValueLayout& layout) {
   ByteWriter out;
+  out.String(layout.kind.type);
   out.String(layout.kind.name);
+  out.Fixed(reinterpret_cast<uintptr_t>(layout.decoder.get()));
   for (const auto& [key, value] : layout.kind.attributes) out.String(value);
   for (const Field& field : layout.kind.fields) out.String(field.name);
   for (const auto& [type, unused_bits, longest, is_pointee] : layout.words) {
@@ -36,7 +38,7 @@ ValueLayout::Word WordFor(const MarkerValue& value) {
 
 }  // namespace
 
-ValueSite MarkerTable::Enrol(const MarkerSite& site, std::string_view module_path) {
+ValueSite SiteTable::Enrol(const MarkerSite& site, std::string_view module_path) {
   ValueSite enrolled{.address = site.address, .semaphore = site.semaphore};
   ValueLayout layout;
   std::vector<Field> fields;
@@ -70,14 +72,28 @@ ValueSite MarkerTable::Enrol(const MarkerSite& site, std::string_view module_pat
   return enrolled;
 }
 
-uint32_t MarkerTable::NumberOf(ValueLayout layout) {
+ValueSite SiteTable::Enrol(const StubSite& stub) {
+  ValueSite enrolled = stub.site;
+  if (stub.kind.type.empty()) return enrolled;
+  ValueLayout layout{.value_slots = SlotsForValues(stub.fetch.plain.size()),
+                     .kind = stub.kind,
+                     .decoder = stub.fetch.decoder,
+                     .registers_offset = stub.fetch.registers_offset};
+  for (const auto& [field, bits] : stub.fetch.plain) {
+    layout.words.push_back({.type = field.type, .unused_bits = static_cast<uint8_t>(64 - bits)});
+  }
+  enrolled.number = NumberOf(std::move(layout));
+  return enrolled;
+}
+
+uint32_t SiteTable::NumberOf(ValueLayout layout) {
   const std::lock_guard lock(mutex_);
   const auto [entry, added] = numbers_.try_emplace(IdentityOf(layout), layouts_.size() + 1);
   if (added) layouts_.push_back(std::move(layout));
   return entry->second;
 }
 
-const ValueLayout* MarkerTable::LayoutOf(uint32_t number) const {
+const ValueLayout* SiteTable::LayoutOf(uint32_t number) const {
   const std::lock_guard lock(mutex_);
   return number - 1 < layouts_.size() ? &layouts_[number - 1] : nullptr;
 }

@@ -1,0 +1,20 @@
+// Turns DWARF's location expressions into terms, without running them.
+#pragma once
+
+#include <vector>
+
+#include "expr/frame.h"
+#include "expr/object.h"
+
+namespace weft {
+
+// At the frame's address, of an object with `size` bytes. Empty if it has no place there.
+std::vector<Piece> EvaluateLocation(Dwarf_Attribute attribute, uint64_t size, CodeFrame& frame);
+
+// Of the canonical frame address.
+Term EvaluateFrameRule(const DwarfExpression& rule, CodeFrame& frame);
+
+// Whether it gives different places for different addresses.
+bool IsLocationList(Dwarf_Attribute attribute);
+
+}  // namespace weft

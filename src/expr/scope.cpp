@@ -1,0 +1,223 @@
+#include "expr/scope.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "binary/relocations.h"
+#include "expr/cpu.h"
+#include "expr/location.h"
+
+namespace weft {
+namespace {
+
+using Kind = Expression::Kind;
+
+Object ConstantObject(const Type& type, Dwarf_Attribute attribute) {
+  Dwarf_Block block;
+  Dwarf_Word number = 0;
+  Piece piece{.kind = Piece::Kind::kBytes};
+  if (dwarf_formblock(&attribute, &block) == 0) {
+    piece.bytes.assign(block.data, block.data + block.length);
+  } else if (const char* text = dwarf_formstring(&attribute);
+             text != nullptr && !type.IsAddress()) {
+    piece.bytes = std::string(text) + '\0';
+  } else if (dwarf_formudata(&attribute, &number) == 0) {
+    piece.bytes.assign(reinterpret_cast<const char*>(&number), sizeof number);
+    const bool is_negative = dwarf_whatform(&attribute) == DW_FORM_sdata && (number >> 63) != 0;
+    piece.bytes.append(sizeof number, is_negative ? '\xff' : '\0');
+  }
+  return {type, {piece}};
+}
+
+// Before the prologue has run, only the caller's part of the stack holds anything.
+bool IsInOwnFrame(const Piece& piece, const Term& cfa) {
+  const SplitAddress place(piece.term);
+  const SplitAddress top(cfa);
+  return piece.kind == Piece::Kind::kMemory &&
+         !(SameTerm(place.base, top.base) && place.offset >= top.offset) &&
+         AnyPart(piece.term, [](const TermNode& node) {
+           return node.kind == TermNode::Kind::kRegister &&
+                  (node.number == kCpu.stack_pointer || node.number == kCpu.frame_pointer);
+         });
+}
+
+bool IsOptimisedByClang(const CodePoint& point) {
+  return point.unit->IsByClang() && (FlagOf(point.holder, DW_AT_call_all_calls) ||
+                                     FlagOf(point.holder, DW_AT_GNU_all_call_sites));
+}
+
+}  // namespace
+
+const std::vector<Variable>& Scope::variables() {
+  return variables_ ? *variables_ : variables_.emplace(VariablesAt(frame_.point()));
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): the parser bounds an expression's depth.
+Result<Object> Scope::Evaluate(const Expression& expression) {
+  std::optional<Object> object;
+  switch (expression.kind) {
+    case Kind::kName: return Lookup(expression.name);
+    case Kind::kResult: return ResultObject();
+    case Kind::kNumber: return Object::OfWord(IntegerType(8, true), Constant(expression.number));
+    case Kind::kRegister:
+      if ((object = NamedRegister(expression.name))) return *object;
+      return Failure("there is no register {}; write one like %rdi, %eax or %xmm0",
+                     expression.text);
+    case Kind::kArgument:
+      if (!(object = ArgumentRegister(expression.number))) {
+        return Failure("{} is not passed in a register; write $arg1 to $arg6", expression.text);
+      }
+      if (frame_.IsAtEntry() && moment_ <= Moment::kEntry) return *object;
+      return Object::OfWord(object->type, frame_.AtEntry(object->pieces.front().term->number));
+    default: break;
+  }
+  WEFT_ASSIGN(const Object inner, Evaluate(expression.operands.front()));
+  return Access(expression, inner);
+}
+
+Result<Object> Scope::Lookup(const std::string& name) {
+  if (const auto local = std::ranges::find(variables(), name, &Variable::name);
+      local != variables().end()) {
+    return ObjectOf(*local);
+  }
+  std::vector<std::string> members;
+  for (const Variable& variable : variables()) {
+    if (variable.name != "this") continue;
+    if (const auto member = FindMember(Dereference(ObjectOf(variable)), name, 0, members))
+      return *member;
+  }
+  if (const auto global = FindGlobal(debug(), frame_.point(), name)) return Global(*global);
+  return ExplainUnknown(name);
+}
+
+Status Scope::ExplainUnknown(const std::string& name) {
+  const CodePoint& point = frame_.point();
+  const auto unknown = [&](const std::string& rest) {
+    return absl::NotFoundError(fmt::format("'{}' is unknown{}", name, rest));
+  };
+  if (!point.has_source()) {
+    return unknown(
+        fmt::format(", as {}, or log registers, as in %rdi", ExplainNoSource(debug(), point)));
+  }
+  std::vector<std::string> names = ListGlobalNames(point);
+  std::vector<std::string_view> locals;
+  for (const Variable& variable : variables()) {
+    names.emplace_back(locals.emplace_back(variable.name));
+    if (variable.name == "this") FindMember(Dereference(ObjectOf(variable)), name, 0, names);
+  }
+  const std::string nearest = SuggestNearest(name, names);
+  if (!nearest.empty() || locals.empty()) return unknown(nearest);
+  constexpr size_t kMostListed = 8;
+  if (locals.size() > kMostListed) {
+    locals.resize(kMostListed);
+    locals.emplace_back("and more");
+  }
+  return unknown(fmt::format(" (there are {})", fmt::join(locals, ", ")));
+}
+
+Object Scope::Locate(Dwarf_Die die) {
+  const Type type = Complete(TypeOf(die), debug());
+  Dwarf_Attribute attribute;
+  if (dwarf_attr(&die, DW_AT_location, &attribute) != nullptr) {
+    return {type, EvaluateLocation(attribute, type.size, frame_)};
+  }
+  if (dwarf_attr_integrate(&die, DW_AT_const_value, &attribute) != nullptr) {
+    return ConstantObject(type, attribute);
+  }
+  // A static variable of an inlined function has one place for all copies.
+  if (dwarf_attr_integrate(&die, DW_AT_location, &attribute) == nullptr) return {type};
+  return {type, EvaluateLocation(attribute, type.size, frame_)};
+}
+
+// A program can hold its own copy of a library's variable, which the library then uses too.
+Object Scope::Global(Dwarf_Die die) {
+  Object object = Locate(die);
+  const char* symbol = TextOf(die, DW_AT_linkage_name);
+  const std::optional<uint64_t> slot =
+      FlagOf(die, DW_AT_external)
+          ? FindVariableSlot(frame_.module().elf(), symbol != nullptr ? symbol : NameOf(die))
+          : std::nullopt;
+  if (slot) return Object::InMemory(object.type, Load(ModuleAddress(*slot), sizeof *slot, true));
+  if (!HasOwn(die, DW_AT_declaration) || !object.pieces.empty()) return object;
+  if (const auto address = frame_.module().FindData(symbol != nullptr ? symbol : NameOf(die))) {
+    return Object::InMemory(object.type, ModuleAddress(*address),
+                            frame_.module().HoldsData(*address, object.type.size));
+  }
+  return Object::Missing(object.type, "is in another module, or optimised out");
+}
+
+Object Scope::ObjectOf(const Variable& variable) {
+  Dwarf_Die die = variable.die;
+  Object object = Locate(die);
+  Dwarf_Attribute location;
+  if (dwarf_attr(&die, DW_AT_location, &location) == nullptr || IsLocationList(location) ||
+      !frame_.IsInPrologue()) {
+    return object;
+  }
+  if (variable.is_parameter && frame_.IsAtEntry() && !frame_.point().is_inlined()) {
+    if (std::optional<Object> passed = PassedAtEntry(die)) return *std::move(passed);
+  }
+  const bool is_early = std::ranges::any_of(object.pieces, [&](const Piece& piece) {
+    return piece.kind == Piece::Kind::kMissing || IsInOwnFrame(piece, frame_.Cfa());
+  });
+  return is_early
+             ? Object::Missing(object.type, "has no value before the function's prologue has run")
+             : object;
+}
+
+// gcc names the clones whose signature it has changed. clang changes that of any private function.
+bool Scope::MayHaveOwnConvention() {
+  const CodePoint& point = frame_.point();
+  const Symbol* symbol = frame_.module().SymbolAt(frame_.entry());
+  const bool is_private = symbol != nullptr ? symbol->local : !FlagOf(point.holder, DW_AT_external);
+  return (symbol != nullptr && symbol->name.find('.') != std::string_view::npos) ||
+         (is_private && IsOptimisedByClang(point));
+}
+
+std::optional<Object> Scope::PassedAtEntry(Dwarf_Die parameter) {
+  const CodePoint& point = frame_.point();
+  if (!point.unit->IsCOrCpp() || MayHaveOwnConvention() ||
+      NumberOf(point.holder, DW_AT_calling_convention).value_or(DW_CC_normal) != DW_CC_normal) {
+    return std::nullopt;
+  }
+  std::vector<Type> types;
+  for (const Variable& each : ParametersOf(point.holder)) {
+    types.push_back(TypeOf(each.die));
+    if (each.die.addr != parameter.addr) continue;
+    const std::vector<Object> placed = PlaceParameters(types, TypeOf(point.holder), debug());
+    if (placed.size() == types.size()) return placed.back();
+  }
+  return std::nullopt;
+}
+
+bool Scope::HasResult() const {
+  return !frame_.point().has_source() || LinkedDie(frame_.point().holder, DW_AT_type);
+}
+
+Result<Object> Scope::ResultObject() {
+  const CodePoint& point = frame_.point();
+  if (moment_ < Moment::kReturn) {
+    return Failure("$retval exists only as a function returns; probe FUNC%return");
+  }
+  if (!HasResult())
+    return absl::NotFoundError("$retval is unknown, as the function returns nothing");
+  const Type type =
+      point.has_source() ? Complete(TypeOf(point.holder), debug()) : IntegerType(8, true);
+  if (moment_ == Moment::kTailCall) {
+    return Object::Missing(type, "is not known, as the function leaves by a tail call");
+  }
+  if (!point.has_source()) return PlaceResult(type, debug());
+  const uint64_t convention =
+      NumberOf(point.holder, DW_AT_calling_convention).value_or(DW_CC_normal);
+  if ((type.kind == Type::Kind::kRecord && !point.unit->IsCOrCpp()) ||
+      (convention != DW_CC_normal && convention != DW_CC_nocall)) {
+    return Object::Missing(type, "is returned where weft cannot read it");
+  }
+  const Object result = PlaceResult(type, debug());
+  if (MayHaveOwnConvention() && !CallersTakeResult(frame_.module(), point, result)) {
+    return Object::Missing(type, "may be optimised out, as no caller is seen to use it");
+  }
+  return result;
+}
+
+}  // namespace weft

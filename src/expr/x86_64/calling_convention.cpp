@@ -1,0 +1,200 @@
+// The System V ABI's rules for passing and returning values, with the C++ ABI's exception.
+#include <algorithm>
+#include <array>
+
+#include "expr/cpu.h"
+
+// NOLINTBEGIN(misc-no-recursion): types nest, and kDeepestNesting bounds each walk.
+namespace weft {
+namespace {
+
+using Kind = Type::Kind;
+
+constexpr int kDeepestNesting = 16;
+constexpr unsigned kFirstVector = 17;
+constexpr unsigned kVectorArguments = 8;
+constexpr std::array<unsigned, 6> kIntegerArguments = {5, 4, 1, 2, 8, 9};
+constexpr std::array<unsigned, 2> kIntegerResults = {0, 1};
+
+// Of eight bytes. Where two meet, the later one wins.
+enum class Class : uint8_t { kNone, kVector, kInteger, kMemory, kUnknown };
+
+struct Passing {
+  bool Has(Class wanted) const { return std::ranges::count(words, wanted) != 0; }
+
+  std::array<Class, 2> words{};
+  bool by_reference = false;
+  uint64_t alignment = 8;
+};
+
+bool IsCopyOrMove(Dwarf_Die function, const Type& record) {
+  const std::string_view name = NameOf(record.die);
+  if (NameOf(function) != name.substr(0, name.find('<'))) return false;
+  std::vector<Dwarf_Die> parameters = ChildrenOf(function);
+  std::erase_if(parameters, [](const Dwarf_Die& parameter) {
+    return TagOf(parameter) != DW_TAG_formal_parameter || FlagOf(parameter, DW_AT_artificial);
+  });
+  if (parameters.size() != 1) return false;
+  const Type type = TypeOf(parameters.front());
+  return type.kind == Kind::kReference && type.element->kind == Kind::kRecord &&
+         NameOf(type.element->die) == name;
+}
+
+// Whether copying or destroying it takes code. clang says so, and gcc leaves it to be worked out.
+bool IsPassedByReference(Type type, DebugInfo& debug, int depth) {
+  while (type.kind == Kind::kArray) type = Type(*type.element);
+  if (type.kind != Kind::kRecord || depth > kDeepestNesting) return false;
+  type = Complete(type, debug);
+  if (const auto stated = NumberOf(type.die, DW_AT_calling_convention)) {
+    return stated == DW_CC_pass_by_reference;
+  }
+  bool has_deleted_copy = false;
+  bool has_trivial_copy = false;
+  for (const Dwarf_Die& child : ChildrenOf(type.die)) {
+    if (NumberOf(child, DW_AT_virtuality).value_or(0) != 0) return true;
+    if (TagOf(child) != DW_TAG_subprogram || FlagOf(child, DW_AT_artificial)) continue;
+    const bool copies = IsCopyOrMove(child, type);
+    if (!copies && !NameOf(child).starts_with('~')) continue;
+    const bool is_deleted = FlagOf(child, DW_AT_deleted);
+    if (!is_deleted && NumberOf(child, DW_AT_defaulted) != DW_DEFAULTED_in_class) return true;
+    if (copies) (is_deleted ? has_deleted_copy : has_trivial_copy) = true;
+  }
+  return (has_deleted_copy && !has_trivial_copy) ||
+         std::ranges::any_of(MembersOf(type), [&](const Member& member) {
+           return IsPassedByReference(TypeOf(member.die), debug, depth + 1);
+         });
+}
+
+class Classifier {
+ public:
+  explicit Classifier(DebugInfo& debug) : debug_(debug) {}
+
+  Passing Of(const Type& declared) {
+    const Type type = Complete(declared, debug_);
+    if (IsPassedByReference(type, debug_, 0)) return {{Class::kInteger}, /*by_reference=*/true};
+    passing_ = {};
+    Add(type, 0, 0, 0);
+    if (type.size > 16 && !IsVector(type)) passing_.words = {Class::kMemory};
+    return passing_;
+  }
+
+ private:
+  static bool IsVector(const Type& type) {
+    return type.kind == Kind::kArray && FlagOf(type.die, DW_AT_GNU_vector);
+  }
+
+  void Mark(uint64_t bit, uint64_t bits, Class found) {
+    for (uint64_t word = bit / 64; word < 2 && word * 64 < bit + std::max<uint64_t>(bits, 1);
+         ++word) {
+      passing_.words[word] = std::max(passing_.words[word], found);
+    }
+  }
+
+  void Add(const Type& declared, uint64_t bit, uint32_t bit_size, int depth) {
+    const Type type = Complete(declared, debug_);
+    if (type.die.addr != nullptr) {
+      passing_.alignment =
+          std::max(passing_.alignment, NumberOf(type.die, DW_AT_alignment).value_or(0));
+    }
+    if (type.kind == Kind::kVoid || IsVector(type) || depth > kDeepestNesting ||
+        (type.kind == Kind::kRecord && HasOwn(type.die, DW_AT_declaration))) {
+      Mark(0, 64, Class::kUnknown);
+    } else if (type.kind == Kind::kRecord) {
+      for (const Member& member : MembersOf(type)) {
+        Add(TypeOf(member.die), bit + member.bit_offset.value_or(0), member.bit_size, depth + 1);
+      }
+    } else if (type.kind == Kind::kArray) {
+      for (uint64_t i = 0; i < std::min<uint64_t>(type.count.value_or(0), 16); ++i) {
+        Add(*type.element, bit + (8 * i * type.element->size), 0, depth + 1);
+      }
+    } else {
+      AddScalar(type, bit, bit_size);
+    }
+  }
+
+  void AddScalar(const Type& type, uint64_t bit, uint32_t bit_size) {
+    passing_.alignment = std::max(passing_.alignment, type.size);
+    const bool is_misaligned = bit_size == 0 && type.size != 0 && bit % (8 * type.size) != 0;
+    if (is_misaligned || (type.kind == Kind::kFloat && type.size > 8))
+      return Mark(0, 64, Class::kMemory);
+    Mark(bit, bit_size != 0 ? bit_size : 8 * type.size,
+         type.kind == Kind::kFloat ? Class::kVector : Class::kInteger);
+  }
+
+  DebugInfo& debug_;
+  Passing passing_;
+};
+
+// Nothing, and with none taken, if there are too few left.
+std::optional<Object> InRegisters(const Type& type, const Passing& passing,
+                                  std::span<const unsigned>& integers, unsigned& vectors_taken) {
+  if (static_cast<size_t>(std::ranges::count(passing.words, Class::kInteger)) > integers.size() ||
+      std::ranges::count(passing.words, Class::kVector) + vectors_taken > kVectorArguments) {
+    return std::nullopt;
+  }
+  Object object{type};
+  for (const Class word : passing.words) {
+    Piece& piece = object.pieces.emplace_back(Piece{.bits = 64});
+    if (word == Class::kNone) continue;
+    piece.kind = Piece::Kind::kWord;
+    piece.term =
+        RegisterTerm(word == Class::kVector ? kFirstVector + vectors_taken++ : integers[0]);
+    if (word == Class::kInteger) integers = integers.subspan(1);
+  }
+  return object;
+}
+
+// A long double, alone or as all of a struct, comes back on the x87's stack.
+bool MayReturnInX87(const Type& type, const Passing& passing) {
+  return type.size == 16 && passing.alignment == 16 && passing.Has(Class::kMemory);
+}
+
+}  // namespace
+
+std::vector<Object> PlaceParameters(const std::vector<Type>& parameters, const Type& result,
+                                    DebugInfo& debug) {
+  Classifier classifier(debug);
+  std::span<const unsigned> integers = kIntegerArguments;
+  if (result.kind == Kind::kRecord) {
+    const Passing passing = classifier.Of(result);
+    if (passing.Has(Class::kUnknown) || MayReturnInX87(result, passing)) return {};
+    if (passing.by_reference || passing.Has(Class::kMemory)) integers = integers.subspan(1);
+  }
+  std::vector<Object> placed;
+  unsigned vectors_taken = 0;
+  uint64_t stack_used = 0;
+  for (const Type& type : parameters) {
+    const Passing passing = classifier.Of(type);
+    if (passing.Has(Class::kUnknown)) break;
+    const Type passed = passing.by_reference ? PointerTo(type) : Complete(type, debug);
+    std::optional<Object> object = passing.Has(Class::kMemory)
+                                       ? std::nullopt
+                                       : InRegisters(passed, passing, integers, vectors_taken);
+    if (!object) {
+      // gcc and clang disagree on how such an integer is split and aligned.
+      if (type.IsInteger() && type.size > 8) break;
+      stack_used += (0 - stack_used) & (passing.alignment - 1);
+      object = Object::InMemory(
+          passed, Plus(RegisterTerm(kCpu.stack_pointer), kCpu.cfa_at_entry + stack_used), true);
+      stack_used += (passed.size + 7) & ~uint64_t{7};
+    }
+    placed.push_back(passing.by_reference ? Object::InMemory(type, object->Integer()) : *object);
+  }
+  return placed;
+}
+
+Object PlaceResult(const Type& result, DebugInfo& debug) {
+  const Passing passing = Classifier(debug).Of(result);
+  if (passing.Has(Class::kUnknown) || MayReturnInX87(result, passing)) {
+    return Object::Missing(result, "is returned where weft cannot read it");
+  }
+  if (passing.by_reference || passing.Has(Class::kMemory)) {
+    return Object::InMemory(result, RegisterTerm(kIntegerResults[0]));
+  }
+  std::span<const unsigned> integers = kIntegerResults;
+  unsigned vectors_taken = 0;
+  return InRegisters(result, passing, integers, vectors_taken).value_or(Object{result});
+}
+
+}  // namespace weft
+// NOLINTEND(misc-no-recursion)

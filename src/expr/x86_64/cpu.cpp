@@ -1,0 +1,61 @@
+#include "expr/cpu.h"
+
+#include <algorithm>
+#include <array>
+
+#include "binary/register_names.h"
+
+namespace weft {
+namespace {
+
+constexpr std::array<std::string_view, 16> kKernelNames = {"ax",  "dx",  "cx",  "bx", "si",  "di",
+                                                           "bp",  "sp",  "r8",  "r9", "r10", "r11",
+                                                           "r12", "r13", "r14", "r15"};
+
+}  // namespace
+
+const CpuFacts kCpu = {.stack_pointer = 7,
+                       .frame_pointer = 6,
+                       .general_registers = 16,
+                       .frame_columns = 17,
+                       .red_zone = 128,
+                       .cfa_at_entry = 8,
+                       .frame_record_offset = -16};
+
+bool IsVectorRegister(uint64_t number) {
+  return (number >= 17 && number <= 32) || (number >= 67 && number <= 82);
+}
+
+std::optional<Object> NamedRegister(std::string_view name) {
+  // To perf, %di is the whole register.
+  const auto* whole = std::ranges::find(kKernelNames, name);
+  const std::optional<RegisterPart> part =
+      whole != kKernelNames.end() ? RegisterPart{static_cast<uint8_t>(whole - kKernelNames.begin())}
+                                  : FindX86Register(name);
+  if (!part) return std::nullopt;
+  const Term term = RegisterTerm(part->number);
+  if (IsVectorRegister(part->number)) {
+    return Object{{.kind = Type::Kind::kFloat, .size = 8},
+                  {{.kind = Piece::Kind::kVector, .term = term}}};
+  }
+  const Type type = IntegerType(part->size, true);
+  return Object::OfWord(type, term).Part(type, 8 * part->skipped_bytes);
+}
+
+std::optional<Object> ArgumentRegister(unsigned number) {
+  constexpr std::array<std::string_view, 6> kArguments = {"rdi", "rsi", "rdx", "rcx", "r8", "r9"};
+  return number - 1 < kArguments.size() ? NamedRegister(kArguments[number - 1]) : std::nullopt;
+}
+
+std::string_view KernelRegisterName(uint64_t number) {
+  if (number == kProgramCounter) return "ip";
+  return number < kKernelNames.size() ? kKernelNames[number] : "";
+}
+
+// The data ends just below the thread pointer, and keeps its place within its alignment.
+int64_t OffsetOfThreadData(const GElf_Phdr& segment) {
+  const uint64_t mask = std::max<uint64_t>(segment.p_align, 1) - 1;
+  return -static_cast<int64_t>(segment.p_memsz + ((0 - segment.p_vaddr - segment.p_memsz) & mask));
+}
+
+}  // namespace weft

@@ -1,0 +1,180 @@
+// Runs a probe's fetch program.
+#include <algorithm>
+
+#include "runtime/fetch_abi.h"
+#include "runtime/runtime.h"
+#include "runtime/safe_reads.h"
+
+namespace weft::runtime {
+namespace {
+
+constexpr uint32_t kReadsInBatch = 16;
+constexpr uint32_t kStackPieceSize = 2048;
+constexpr uint64_t kFirstPage = 4096;
+
+uint64_t Scramble(uint64_t word) {
+  word *= 0x9e3779b97f4a7c15;
+  return word ^ (word >> 29);
+}
+
+// What was saved before the patches last changed may be of a frame that has ended unseen.
+struct SavedPlace {
+  explicit SavedPlace(uint64_t key)
+      : seal(Scramble(key ^ Settings().patched_ns)),
+        slot(weft_state.saved_words[Scramble(key) % weft_state.saved_words.size()]) {}
+
+  uint64_t seal;
+  SavedWord& slot;
+};
+
+void Save(uint64_t key, uint64_t value) {
+  const SavedPlace place(key);
+  place.slot.value.store(value, std::memory_order_relaxed);
+  place.slot.check.store(place.seal ^ Scramble(value), std::memory_order_relaxed);
+}
+
+// Threads take no lock, so a slot that two have written at once fails its check.
+bool Recall(uint64_t key, uint64_t& value) {
+  const SavedPlace place(key);
+  value = place.slot.value.load(std::memory_order_relaxed);
+  return place.slot.check.load(std::memory_order_relaxed) == (place.seal ^ Scramble(value));
+}
+
+// A thread's stack ends below its control block.
+[[gnu::noinline]] void LogStack(uint32_t id, uint64_t stack_pointer, uint64_t size) {
+  size = std::min(size, ThreadPointer() - stack_pointer);
+  struct {
+    StackPiece head;
+    std::array<char, kStackPieceSize> bytes;
+  } piece;
+  for (uint32_t offset = 0; offset < size; offset += kStackPieceSize) {
+    iovec into{piece.bytes.data(), std::min<uint64_t>(kStackPieceSize, size - offset)};
+    const iovec from{At<char>(stack_pointer + offset), into.iov_len};
+    ReadSafely(&into, &from, 1);
+    piece.head = {0, static_cast<uint16_t>(into.iov_len), offset, stack_pointer};
+    LogBytes(id, {reinterpret_cast<const char*>(&piece),
+                  static_cast<uint32_t>(sizeof piece.head + into.iov_len)});
+    if (into.iov_len < kStackPieceSize) return;
+  }
+}
+
+class FetchMachine {
+ public:
+  FetchMachine(uint32_t id, char* data) : id_(id), data_(data) {}
+
+  // False if there is to be no event.
+  bool Run(const char* steps) {
+    for (FetchStep step;; steps += sizeof step) {
+      __builtin_memcpy(&step, steps, sizeof step);
+      switch (step.op) {
+        case FetchOp::kConstant: Push(step.number); break;
+        case FetchOp::kData: PushData(step); break;
+        case FetchOp::kThreadPointer: Push(ThreadPointer()); break;
+        case FetchOp::kCalculate: Combine(static_cast<Arithmetic>(step.index)); break;
+        case FetchOp::kSelect: Select(); break;
+        case FetchOp::kFlush: Flush(); break;
+        case FetchOp::kSave:
+          depth_ -= 2;
+          Save(stack_[depth_], stack_[depth_ + 1]);
+          break;
+        case FetchOp::kRequire:
+          if (Pop() == 0 || is_spoilt_) return false;
+          break;
+        case FetchOp::kStack: LogStack(id_, Pop(), step.number); break;
+        case FetchOp::kEnd: return true;
+        default: Fill(step);
+      }
+    }
+  }
+
+ private:
+  ValidEnd& EndOf(uint8_t read) { return reinterpret_cast<ValidEnd*>(data_)[read]; }
+  void Push(uint64_t value) { stack_[depth_++] = value; }
+  uint64_t Pop() { return stack_[--depth_]; }
+
+  // The data is followed by a spare word.
+  void PushData(const FetchStep& step) {
+    uint64_t word = 0;
+    __builtin_memcpy(&word, data_ + step.offset, sizeof word);
+    if (step.offset + step.size > EndOf(step.index)) is_spoilt_ = true;
+    Push(word & (UINT64_MAX >> (64 - (8 * step.size))));
+  }
+
+  void Combine(Arithmetic operation) {
+    const uint64_t right = Pop();
+    uint64_t& left = stack_[depth_ - 1];
+    if (!Calculate(operation, left, right, left)) is_spoilt_ = true;
+  }
+
+  void Select() {
+    depth_ -= 2;
+    stack_[depth_ - 1] = stack_[stack_[depth_ - 1] != 0 ? depth_ : depth_ + 1];
+  }
+
+  void Fill(const FetchStep& step) {
+    const uint64_t source = Pop();
+    EndOf(step.index) = step.offset;
+    if (is_spoilt_) {
+      is_spoilt_ = false;
+    } else if (step.op == FetchOp::kRecall) {
+      uint64_t value = 0;
+      if (Recall(source, value)) Take(step, &value);
+    } else if (step.op == FetchOp::kStore) {
+      Take(step, &source);
+    } else if (step.op == FetchOp::kCopy) {
+      Take(step, At<const char>(source));
+    } else if (source >= kFirstPage) {
+      if (queued_ == kReadsInBatch) Flush();
+      into_[queued_] = {data_ + step.offset, step.size};
+      from_[queued_] = {At<char>(source), step.size};
+      reads_[queued_++] = {step.index, step.op == FetchOp::kReadText};
+    }
+  }
+
+  void Take(const FetchStep& step, const void* bytes) {
+    CopyBytes(data_ + step.offset, bytes, step.size);
+    EndOf(step.index) += step.size;
+  }
+
+  void Flush() {
+    ReadSafely(into_.data(), from_.data(), queued_);
+    for (uint32_t i = 0; i < queued_; ++i) {
+      const auto* bytes = static_cast<const char*>(into_[i].iov_base);
+      const uint64_t size = into_[i].iov_len;
+      uint64_t at = reads_[i].is_text && size < from_[i].iov_len ? 0 : size;
+      while (at < size && bytes[at] != '\0') ++at;
+      EndOf(reads_[i].index) += at < size ? from_[i].iov_len : size;
+    }
+    queued_ = 0;
+  }
+
+  struct QueuedRead {
+    uint8_t index;
+    bool is_text;
+  };
+
+  const uint32_t id_;
+  char* const data_;
+  uint32_t depth_ = 0;
+  uint32_t queued_ = 0;
+  bool is_spoilt_ = false;
+  std::array<uint64_t, kDeepestFetchStack> stack_;
+  std::array<iovec, kReadsInBatch> into_;
+  std::array<iovec, kReadsInBatch> from_;
+  std::array<QueuedRead, kReadsInBatch> reads_;
+};
+
+}  // namespace
+
+void RunFetch(uint32_t id, const uint64_t* words) {
+  const char* program = At<const char>(words[0]);
+  FetchHeader header;
+  __builtin_memcpy(&header, program, sizeof header);
+  auto* data = static_cast<char*>(__builtin_alloca(header.size + sizeof(uint64_t)));
+  const uint32_t input_bytes = header.inputs * sizeof(uint64_t);
+  *reinterpret_cast<ValidEnd*>(data) = header.inputs_offset + input_bytes;
+  CopyBytes(data + header.inputs_offset, words + 1, input_bytes);
+  if (FetchMachine(id, data).Run(program + sizeof header)) LogBytes(id, {data, header.size});
+}
+
+}  // namespace weft::runtime
