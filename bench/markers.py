@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from tools import Command, output, paired, parser, peak_megabytes, row
+from tools import Command, compare, output, paired, parser, peak_megabytes, row
 
 ROOT = Path(__file__).resolve().parent.parent
 MARKERS = 10_000_000
@@ -106,11 +106,6 @@ class Lttng:
     def count(self) -> Command:
         return ["babeltrace2", str(self.trace), "--component=sink.utils.counter",
                 "--params=step=+0"]
-
-
-def compare(name: str, ours: float, theirs: float, unit: str, digits: int = 1) -> None:
-    ratio = f"1/{theirs / ours:.1f}" if 0 < 1.5 * ours < theirs else f"{ours / theirs:.2f}"
-    row(name, f"{ours:.{digits}f}{unit}", f"{theirs:.{digits}f}{unit}", ratio)
 
 
 def measure_on(weft: Weft, lttng: Lttng, empty: str, rounds: int) -> None:

@@ -77,6 +77,11 @@ def row(name: str, ours: str, theirs: str = "", ratio: str = "") -> None:
     print(f"| {name} | {ours} | {theirs} | {ratio} |", flush=True)
 
 
+def compare(name: str, ours: float, theirs: float, unit: str, digits: int = 1) -> None:
+    ratio = f"1/{theirs / ours:.1f}" if 0 < 1.5 * ours < theirs else f"{ours / theirs:.2f}"
+    row(name, f"{ours:.{digits}f}{unit}", f"{theirs:.{digits}f}{unit}", ratio)
+
+
 class Profilers:
     """weft and perf, each recording to its own file in `directory`."""
 

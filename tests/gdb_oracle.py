@@ -149,11 +149,12 @@ def compare(ours, theirs, source, lines, entries):
     for line, (function_line, addresses) in lines.items():
         hits = ours.get(line, [])[:MOST_HITS]
         stops = theirs["hits"][str(line)]
-        if not theirs["addresses"][str(line)]:
+        # At a function's entry, gdb goes past the prologue and weft asks the ABI.
+        is_entry = entries.intersection(addresses)
+        if not theirs["addresses"][str(line)] and not is_entry:
             result["not_in_gdb"].append(line)
             continue
-        # At a function's entry, gdb goes past the prologue and weft asks the ABI.
-        if theirs["addresses"][str(line)] != addresses and not entries.intersection(addresses):
+        if theirs["addresses"][str(line)] != addresses and not is_entry:
             result["other_addresses"].append(line)
             continue
         if len(hits) != len(stops):

@@ -79,6 +79,17 @@ class FetchCompiler {
     }
   }
 
+  // After all else has been gathered.
+  void Spare(ConstantData constants) {
+    const Term start = ModuleAddress(constants.address);
+    const auto needs_kernel = [](const Read& read) {
+      return read.op == FetchOp::kRead || read.op == FetchOp::kReadText;
+    };
+    if (!std::ranges::any_of(reads_, needs_kernel) || !AddInput(start)) return;
+    header_.constants_input = InputOf(start).value_or(0);
+    header_.constants_size = constants.size;
+  }
+
   // False if it does not fit.
   bool LayOut() {
     size_ = inputs_offset() + (inputs_.size() * sizeof(uint64_t));
@@ -139,8 +150,10 @@ class FetchCompiler {
     for (const Term& input : inputs_)
       fetch.operands.push_back(OperandOf(input).value_or(Operand{}));
     ByteWriter program;
-    program.Fixed(FetchHeader{static_cast<uint16_t>(size_), inputs_offset(),
-                              static_cast<uint32_t>(inputs_.size())});
+    header_.size = size_;
+    header_.inputs_offset = inputs_offset();
+    header_.inputs = inputs_.size();
+    program.Fixed(header_);
     fetch.program = program.bytes() + steps_.bytes();
     return fetch;
   }
@@ -232,6 +245,7 @@ class FetchCompiler {
   std::vector<Term> inputs_;
   std::vector<Read> reads_;
   size_t size_ = 0;
+  FetchHeader header_;
   ByteWriter steps_;
 };
 
@@ -271,6 +285,7 @@ std::optional<Fetch> CompileFetch(HitRequest request) {
   const size_t condition_reads = compiler.read_count();
   for (Shape& value : request.values)
     value.ForEachTerm([&](const Term& term) { compiler.Gather(term); });
+  compiler.Spare(request.constants);
   if (!compiler.LayOut() || request.values.size() > ValueBlockEncoder::kMostFields)
     return std::nullopt;
 

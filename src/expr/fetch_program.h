@@ -9,6 +9,7 @@
 
 #include "binary/operand.h"
 #include "expr/hit_decoder.h"
+#include "expr/probed_module.h"
 
 namespace weft {
 
@@ -17,6 +18,7 @@ struct HitRequest {
   Term condition;           // null for none
   uint64_t address = 0;     // of the site
   uint32_t stack_size = 0;  // to copy with each hit
+  ConstantData constants;
 };
 
 struct Fetch {

@@ -78,6 +78,21 @@ std::optional<uint64_t> ProbedModule::FindData(std::string_view symbol) {
   return data_->Find(symbol);
 }
 
+// All of the segment, so that a read of the longest string seldom passes its end.
+ConstantData ProbedModule::constants() const {
+  constexpr uint64_t kSmallestPage = 4096;
+  const ElfSection* section = elf_->FindSection(".rodata");
+  GElf_Phdr segment;
+  for (int i = 0; section != nullptr && gelf_getphdr(elf_->handle(), i, &segment) != nullptr; ++i) {
+    if (segment.p_type == PT_LOAD && (segment.p_flags & (PF_R | PF_W)) == PF_R &&
+        section->header.sh_addr - segment.p_vaddr < segment.p_filesz) {
+      return {segment.p_vaddr,
+              segment.p_filesz + ((0 - segment.p_vaddr - segment.p_filesz) % kSmallestPage)};
+    }
+  }
+  return {};
+}
+
 bool ProbedModule::HoldsData(uint64_t address, uint64_t size) const {
   return std::ranges::any_of(elf_->sections(), [&](const ElfSection& section) {
     return (section.header.sh_flags & (SHF_ALLOC | SHF_TLS)) == SHF_ALLOC &&

@@ -13,6 +13,12 @@
 
 namespace weft {
 
+// Where a module has its string literals. That memory stays for as long as its code can run.
+struct ConstantData {
+  uint64_t address = 0;
+  uint64_t size = 0;
+};
+
 // It opens each of its parts when that is first asked for.
 class ProbedModule {
  public:
@@ -35,6 +41,7 @@ class ProbedModule {
   DwarfExpression CfaAt(uint64_t address);
 
   std::optional<uint64_t> FindData(std::string_view symbol);
+  ConstantData constants() const;
   bool HoldsData(uint64_t address, uint64_t size) const;
 
   // From the thread pointer to the module's thread-local data; only a program's is fixed.

@@ -150,13 +150,19 @@ Object Scope::ObjectOf(const Variable& variable) {
   Dwarf_Die die = variable.die;
   Object object = Locate(die);
   Dwarf_Attribute location;
-  if (dwarf_attr(&die, DW_AT_location, &location) == nullptr || IsLocationList(location) ||
-      !frame_.IsInPrologue()) {
-    return object;
-  }
-  if (variable.is_parameter && frame_.IsAtEntry() && !frame_.point().is_inlined()) {
+  const bool has_location = dwarf_attr(&die, DW_AT_location, &location) != nullptr;
+  const bool is_fixed = has_location && !IsLocationList(location);
+  // clang's callers pass nothing for a parameter that is never used, and gcc's pass it all the
+  // same.
+  const bool is_passed = has_location || !frame_.point().unit->IsByClang();
+  const bool has_holes =
+      object.pieces.empty() ||
+      std::ranges::count(object.pieces, Piece::Kind::kMissing, &Piece::kind) != 0;
+  if (variable.is_parameter && frame_.IsAtEntry() && !frame_.point().is_inlined() &&
+      (is_fixed || (is_passed && has_holes && moment_ == Moment::kEntry))) {
     if (std::optional<Object> passed = PassedAtEntry(die)) return *std::move(passed);
   }
+  if (!is_fixed || !frame_.IsInPrologue()) return object;
   const bool is_early = std::ranges::any_of(object.pieces, [&](const Piece& piece) {
     return piece.kind == Piece::Kind::kMissing || IsInOwnFrame(piece, frame_.Cfa());
   });

@@ -166,9 +166,10 @@ Shape CastScalar(const Object& object, Cast cast) {
                                  Kind::kHex,     Kind::kFloat,  Kind::kBool};
   Shape shape = Leaf(kKinds[static_cast<size_t>(cast.kind)], object, std::min(bits, own));
   if (shape.IsMissing()) return shape;
-  if (bits > own) shape.term = Extend(shape.term, own, object.type.is_signed);
-  shape.bits = bits;
   shape.is_signed = cast.kind == Cast::Kind::kSigned;
+  if (bits <= own || shape.is_signed == object.type.is_signed) return shape;
+  shape.term = Extend(shape.term, own, object.type.is_signed);
+  shape.bits = bits;
   return shape;
 }
 

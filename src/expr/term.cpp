@@ -6,6 +6,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/bytes.h"
+
 // NOLINTBEGIN(misc-no-recursion): terms are trees, of a size that their makers bound.
 namespace weft {
 namespace {
@@ -33,6 +35,49 @@ std::optional<uint64_t> CalculateReal(RealOp operation, uint64_t first, uint64_t
   }
   return std::nullopt;
 }
+
+// It runs for each value of each hit, so results stay in registers and a failure is a flag.
+struct Evaluator {
+  uint64_t ValueOf(const TermNode& term) {
+    if (term.kind == Kind::kConstant) return term.number;
+    return term.kind == Kind::kData ? Word(term) : Formula(term);
+  }
+
+  uint64_t Word(const TermNode& term) {
+    const std::string_view bytes = ValidBytes(term, data);
+    if (bytes.size() != term.size || term.size - 1 >= sizeof(uint64_t)) return Unknown();
+    uint64_t word = 0;
+    if (term.number + sizeof word > data.size()) {
+      bytes.copy(reinterpret_cast<char*>(&word), sizeof word);
+      return word;
+    }
+    return ByteCursor(data.substr(term.number)).Fixed<uint64_t>() &
+           (UINT64_MAX >> (64 - (8 * term.size)));
+  }
+
+  uint64_t Formula(const TermNode& term) {
+    if (term.IsFetched() || term.kind == Kind::kTextWord) return Unknown();
+    const uint64_t first = ValueOf(*term.operands[0]);
+    if (term.kind == Kind::kSelect) return ValueOf(*term.operands[first != 0 ? 1 : 2]);
+    const uint64_t second = term.operands.size() > 1 ? ValueOf(*term.operands[1]) : 0;
+    if (term.kind == Kind::kReal) {
+      const std::optional<uint64_t> real =
+          CalculateReal(static_cast<RealOp>(term.number), first, second);
+      return real ? *real : Unknown();
+    }
+    uint64_t result = 0;
+    return Calculate(static_cast<Arithmetic>(term.number), first, second, result) ? result
+                                                                                  : Unknown();
+  }
+
+  uint64_t Unknown() {
+    is_known = false;
+    return 0;
+  }
+
+  std::string_view data;
+  bool is_known = true;
+};
 
 bool IsSum(const Term& term) {
   return term->kind == Kind::kInteger && term->number == static_cast<uint64_t>(Arithmetic::kAdd) &&
@@ -171,27 +216,9 @@ std::string_view ValidBytes(const TermNode& data_node, std::string_view data) {
 }
 
 std::optional<uint64_t> Evaluate(const TermNode& term, std::string_view data) {
-  if (term.kind == Kind::kConstant) return term.number;
-  if (term.kind == Kind::kData) {
-    const std::string_view bytes = ValidBytes(term, data);
-    uint64_t word = 0;
-    if (bytes.size() != term.size || term.size > sizeof word) return std::nullopt;
-    std::memcpy(&word, bytes.data(), bytes.size());
-    return word;
-  }
-  if (term.IsFetched() || term.kind == Kind::kTextWord) return std::nullopt;
-  const std::optional<uint64_t> first = Evaluate(*term.operands[0], data);
-  if (!first) return std::nullopt;
-  if (term.kind == Kind::kSelect) return Evaluate(*term.operands[*first != 0 ? 1 : 2], data);
-  const std::optional<uint64_t> second =
-      term.operands.size() > 1 ? Evaluate(*term.operands[1], data) : 0;
-  if (!second) return std::nullopt;
-  if (term.kind == Kind::kReal)
-    return CalculateReal(static_cast<RealOp>(term.number), *first, *second);
-  uint64_t result = 0;
-  if (!Calculate(static_cast<Arithmetic>(term.number), *first, *second, result))
-    return std::nullopt;
-  return result;
+  Evaluator evaluator{data};
+  const uint64_t value = evaluator.ValueOf(term);
+  return evaluator.is_known ? std::optional(value) : std::nullopt;
 }
 
 }  // namespace weft

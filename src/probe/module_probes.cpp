@@ -24,7 +24,7 @@ Gap TrapGap(std::string_view where, const ProbeSpec& probe, std::string_view rea
   const bool is_uprobe = kind == Trap::Kind::kUprobe;
   return {
       gap_kind::kTrapProbes, 1,
-      fmt::format("addresses of {} that take {} in place of a jump: {}, as {}", probe.place.text,
+      fmt::format("addresses of {} probed by {} in place of a jump: {}, as {}", probe.place.text,
                   is_uprobe ? "a uprobe" : "an execute breakpoint", where, reason),
       "each hit there costs microseconds; a line nearby may have room"};
 }
@@ -85,6 +85,7 @@ bool ModuleProbes::AddStub(const Spot& spot, HitRequest request, StubSite site) 
   note_saved(request.condition);
   for (Shape& value : request.values) value.ForEachTerm(note_saved);
   request.address = spot.point.address;
+  request.constants = places_.module().constants();
   std::optional<Fetch> fetch = CompileFetch(std::move(request));
   if (!fetch) return false;
   if (!saved.empty()) saved_[EntryOfSpot(places_.module(), spot)].merge(saved);

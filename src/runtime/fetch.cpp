@@ -60,7 +60,8 @@ bool Recall(uint64_t key, uint64_t& value) {
 
 class FetchMachine {
  public:
-  FetchMachine(uint32_t id, char* data) : id_(id), data_(data) {}
+  FetchMachine(uint32_t id, char* data, uint64_t constants, uint64_t constants_size)
+      : id_(id), data_(data), constants_(constants), constants_size_(constants_size) {}
 
   // False if there is to be no event.
   bool Run(const char* steps) {
@@ -121,7 +122,7 @@ class FetchMachine {
       if (Recall(source, value)) Take(step, &value);
     } else if (step.op == FetchOp::kStore) {
       Take(step, &source);
-    } else if (step.op == FetchOp::kCopy) {
+    } else if (step.op == FetchOp::kCopy || IsConstant(source, step.size)) {
       Take(step, At<const char>(source));
     } else if (source >= kFirstPage) {
       if (queued_ == kReadsInBatch) Flush();
@@ -129,6 +130,10 @@ class FetchMachine {
       from_[queued_] = {At<char>(source), step.size};
       reads_[queued_++] = {step.index, step.op == FetchOp::kReadText};
     }
+  }
+
+  bool IsConstant(uint64_t address, uint32_t size) const {
+    return address - constants_ < constants_size_ && address - constants_ + size <= constants_size_;
   }
 
   void Take(const FetchStep& step, const void* bytes) {
@@ -155,6 +160,8 @@ class FetchMachine {
 
   const uint32_t id_;
   char* const data_;
+  const uint64_t constants_;
+  const uint64_t constants_size_;
   uint32_t depth_ = 0;
   uint32_t queued_ = 0;
   bool is_spoilt_ = false;
@@ -174,7 +181,8 @@ void RunFetch(uint32_t id, const uint64_t* words) {
   const uint32_t input_bytes = header.inputs * sizeof(uint64_t);
   *reinterpret_cast<ValidEnd*>(data) = header.inputs_offset + input_bytes;
   CopyBytes(data + header.inputs_offset, words + 1, input_bytes);
-  if (FetchMachine(id, data).Run(program + sizeof header)) LogBytes(id, {data, header.size});
+  FetchMachine machine(id, data, words[1 + header.constants_input], header.constants_size);
+  if (machine.Run(program + sizeof header)) LogBytes(id, {data, header.size});
 }
 
 }  // namespace weft::runtime

@@ -89,8 +89,11 @@ struct FetchStep {
 struct FetchHeader {
   uint16_t size = 0;  // of all the data
   uint16_t inputs_offset = 0;
-  uint32_t inputs = 0;  // words that the stub has pushed
-  uint64_t unused = 0;
+  uint16_t inputs = 0;  // words that the stub has pushed
+  // The module's constants can be read with no system call. They start at the address in this
+  // input.
+  uint16_t constants_input = 0;
+  uint64_t constants_size = 0;
 };
 
 using ValidEnd = uint16_t;

@@ -34,7 +34,7 @@ if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   list(REMOVE_ITEM sources registers.c)
 endif()
 # The tests compile these themselves, in several ways.
-list(FILTER sources EXCLUDE REGEX "^(code_shapes|fault_handlers|library_calls)")
+list(FILTER sources EXCLUDE REGEX "^(code_shapes|fault_handlers|library_calls|probed_library)")
 foreach(source IN LISTS sources)
   get_filename_component(name ${source} NAME_WE)
   workload(${name} ${source} FLAGS -fno-builtin-labs -ldl)

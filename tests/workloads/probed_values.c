@@ -8,6 +8,11 @@
 
 #define OUT_OF_LINE __attribute__((noinline))
 
+// The stores are done by the end of the line, and not put off.
+#define ALIGNED_TABLE(name, first)                         \
+  _Alignas(64) int name[8] = {first, 1, 2, 3, 4, 5, 6, 7}; \
+  __asm__ volatile("" : : "r"(name) : "memory")
+
 enum state { kIdle = -1, kBusy = 3, kDone = 200 };
 
 struct pair {
@@ -141,7 +146,7 @@ OUT_OF_LINE int choose(int which, int value) {
 }
 
 OUT_OF_LINE int aligned(int count) {
-  _Alignas(64) int table[8] = {count, 1, 2, 3, 4, 5, 6, 7};
+  ALIGNED_TABLE(table, count);
   char* scratch = memcpy(__builtin_alloca(count + 16), "on the stack", 13);
   __asm__ volatile("" : : "r"(table), "r"(scratch) : "memory");
   return table[count & 7] + scratch[1];

@@ -1,0 +1,129 @@
+// Puts probes in harm's way. usage: probed_hazards MODE
+//   unmap    another thread maps and unmaps the page that `look` is given, 20,000 looks long
+//   edge     strings and structs end at, or run into, a page that is not mapped
+//   signals  a timer's handler calls `look` too; it prints how many calls there were
+//   confined `look` runs under a filter that kills for process_vm_readv
+//   deep     `descend` recurses 300 deep, and forgets its argument on the way
+//   wait     it obeys lines from its input, with `serve` open all the while
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <math.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#define OUT_OF_LINE __attribute__((noinline))
+
+struct item {
+  long id;
+  long amount;
+  const char* name;
+};
+
+static atomic_long looks;
+static atomic_bool is_done;
+static size_t page;
+
+OUT_OF_LINE void look(const struct item* item, const char* text, double real) {
+  __asm__ volatile("" : : "r"(item), "r"(text), "x"(real) : "memory");
+  ++looks;
+}
+
+OUT_OF_LINE long pass_on(long value) {
+  __asm__ volatile("" : "+r"(value));
+  return value;
+}
+
+OUT_OF_LINE long descend(long level) {  // NOLINT(misc-no-recursion)
+  if (level == 300) return 0;
+  const long below = descend(level + 1);
+  return pass_on(below) + 1;  // after_descent
+}
+
+static char* map_pages(void* at, size_t count) {
+  return mmap(at, count * page, PROT_READ | PROT_WRITE,
+              MAP_PRIVATE | MAP_ANONYMOUS | (at != NULL ? MAP_FIXED : 0), -1, 0);
+}
+
+static void* flicker(void* at) {
+  while (!is_done) {
+    mprotect(at, page, PROT_NONE);
+    mprotect(at, page, PROT_READ);
+  }
+  return NULL;
+}
+
+static void unmap(void) {
+  struct item* item = (struct item*)map_pages(NULL, 1);
+  *item = (struct item){7, 250, NULL};
+  pthread_t thread;
+  pthread_create(&thread, NULL, flicker, item);
+  for (int i = 0; i < 20000; ++i) look(item, (const char*)item, 0);
+  is_done = 1;
+  pthread_join(thread, NULL);
+}
+
+static void edge(void) {
+  char* end = map_pages(NULL, 2) + page;
+  mprotect(end, page, PROT_NONE);
+  memset(end - page, 'x', page);
+  look(NULL, end - 3, -0.0);
+  look(NULL, end - 1000, NAN);
+  memcpy(end - 8, "\x05\0\0\0end", 8);
+  look((const struct item*)(end - 8), end - 4, 2.5);
+  look(NULL, "", -1e300);
+}
+
+static void on_alarm(int number) { look(&(struct item){number, 0, "handler"}, "handler", 0); }
+
+static void signals(void) {
+  signal(SIGALRM, on_alarm);
+  setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
+  for (long i = 0; i < 20000; ++i) look(&(struct item){i, 0, "main"}, "main", 0);
+  setitimer(ITIMER_REAL, &(struct itimerval){{0, 0}, {0, 0}}, NULL);
+}
+
+static void confined(void) {
+  struct sock_filter code[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                               BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
+                               BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+                               BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, code});
+}
+
+OUT_OF_LINE long serve(long forgotten) {
+  const long first = pass_on(forgotten);
+  char line[16];
+  for (int done = 1; fgets(line, sizeof line, stdin) != NULL; ++done) {
+    look(&(struct item){done, 0, "served"}, line, 0);  // in_serve
+    printf("done %d\n", done);
+    fflush(stdout);
+  }
+  return first;
+}
+
+int main(int argc, char** argv) {
+  const char* mode = argc > 1 ? argv[1] : "";
+  page = getpagesize();
+  if (strcmp(mode, "unmap") == 0) unmap();
+  if (strcmp(mode, "signals") == 0) signals();
+  if (strcmp(mode, "confined") == 0) confined();
+  if (strcmp(mode, "confined") == 0 && argc > 2) execv(argv[2], argv + 2);
+  if (strcmp(mode, "edge") == 0 || strcmp(mode, "confined") == 0) edge();
+  if (strcmp(mode, "deep") == 0) pass_on(descend(argc - 2));
+  if (strcmp(mode, "wait") == 0) {
+    printf("ready %d\n", getpid());
+    fflush(stdout);
+    pass_on(serve(argc));
+  }
+  printf("looks %ld\n", (long)looks);
+  return 0;
+}
