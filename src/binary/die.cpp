@@ -49,6 +49,12 @@ std::string_view NameOf(Dwarf_Die die) {
   return name != nullptr ? name : "";
 }
 
+bool IsLocationList(Dwarf_Attribute attribute) {
+  const unsigned form = dwarf_whatform(&attribute);
+  return form == DW_FORM_sec_offset || form == DW_FORM_loclistx || form == DW_FORM_data4 ||
+         form == DW_FORM_data8;
+}
+
 bool IsNameScope(int tag) {
   return tag == DW_TAG_namespace || tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
          tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type || tag == DW_TAG_module;

@@ -42,6 +42,9 @@ std::optional<Dwarf_Die> LinkedDie(Dwarf_Die die, unsigned attribute);
 // Empty if it has none.
 std::string_view NameOf(Dwarf_Die die);
 
+// Whether it gives different places for different addresses.
+bool IsLocationList(Dwarf_Attribute attribute);
+
 bool IsNameScope(int tag);
 
 // Follows an inlined copy back to the DIE that lies in the function's namespace or class.

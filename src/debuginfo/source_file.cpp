@@ -89,8 +89,7 @@ SourceFile::SourceFile(DebugInfo& debug, std::string_view path) : debug_(debug) 
     }
     if (std::ranges::count(is_wanted, true) == 0) continue;
     for (const LineRow& row : unit->rows()) {
-      if (row.is_statement && row.line != 0 && is_wanted[row.file] &&
-          debug.UnitAt(row.address) == unit) {
+      if (row.line != 0 && is_wanted[row.file] && debug.UnitAt(row.address) == unit) {
         statements_[row.line].push_back({unit, row});
       }
     }
@@ -108,21 +107,24 @@ SourceFile::Points SourceFile::PointsOf(uint32_t line) {
   if (found == statements_.end()) return points;
   uint32_t first_column = UINT32_MAX;
   for (const Statement& statement : found->second) {
-    first_column = std::min(first_column, statement.row.column);
+    if (statement.row.is_statement) first_column = std::min(first_column, statement.row.column);
   }
+  points.is_unmarked = first_column == UINT32_MAX;
   std::set<const void*> blocks;
   const auto add = [](const CodePoint& point, std::vector<CodePoint>& list) {
     if (list.empty() || list.back().address != point.address) list.push_back(point);
   };
   for (const Statement& statement : found->second) {
     const auto& [unit, row] = statement;
+    if (!row.is_statement && !points.is_unmarked) continue;
     const std::optional<Dwarf_Die> holder = unit->functions().Find(row.address);
     const std::vector<Dwarf_Die> scopes =
         holder ? ScopesWithin(*holder, row.address) : std::vector<Dwarf_Die>{};
     const bool is_first =
         !row.repeats_line &&
         blocks.insert(holder ? InnermostBlock(*holder, scopes) : unit->die().addr).second;
-    const bool is_copy = MarksEachStatement(*unit) ? row.column == first_column : is_first;
+    const bool is_copy =
+        row.is_statement && MarksEachStatement(*unit) ? row.column == first_column : is_first;
     if (!is_first && !is_copy) continue;
     const CodePoint point =
         holder ? PointOf(statement, *holder, scopes)

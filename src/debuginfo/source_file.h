@@ -19,7 +19,7 @@ class SourceFile {
   // Whether any unit knows it.
   bool exists() const { return !paths_.empty(); }
 
-  // Those that begin a statement, in order.
+  // Those that have code, in order.
   std::vector<uint32_t> Lines() const;
 
   struct Points {
@@ -28,6 +28,8 @@ class SourceFile {
     // Each copy of the line's first statement, where gcc has marked them; else the same as
     // `firsts`.
     std::vector<CodePoint> copies;
+    // It has code but no mark for a statement, as gcc leaves the lines of a template.
+    bool is_unmarked = false;
   };
   Points PointsOf(uint32_t line);
 

@@ -40,6 +40,20 @@ std::vector<Variable> VariablesOf(Dwarf_Die scope) {
   return all;
 }
 
+void AddStrays(Dwarf_Die scope, const CodePoint& point, std::string_view name, int depth,
+               std::vector<Variable>& found) {
+  for (Dwarf_Die child : ChildrenOf(scope, depth)) {
+    if (TagOf(child) == DW_TAG_lexical_block) AddStrays(child, point, name, depth + 1, found);
+    Dwarf_Attribute location;
+    if (TagOf(child) == DW_TAG_variable && NameOf(child) == name &&
+        NumberOf(child, DW_AT_decl_line) <= point.line &&
+        dwarf_attr(&child, DW_AT_location, &location) != nullptr && IsLocationList(location) &&
+        dwarf_getlocation_addr(&location, point.address, nullptr, nullptr, 0) > 0) {
+      found.push_back({NameOf(child), child});
+    }
+  }
+}
+
 void ForEachGlobal(Dwarf_Die scope, int depth, const std::function<void(Dwarf_Die)>& visit) {
   for (const Dwarf_Die& child : ChildrenOf(scope, depth)) {
     const int tag = TagOf(child);
@@ -125,6 +139,12 @@ std::vector<Variable> VariablesAt(const CodePoint& point) {
   }
   std::ranges::stable_partition(visible, &Variable::is_parameter);
   return visible;
+}
+
+std::optional<Variable> FindStrayVariable(const CodePoint& point, std::string_view name) {
+  std::vector<Variable> found;
+  if (point.has_source()) AddStrays(point.function(), point, name, 0, found);
+  return found.size() == 1 ? std::optional(found.front()) : std::nullopt;
 }
 
 std::optional<Dwarf_Die> FindGlobal(DebugInfo& debug, const CodePoint& point,

@@ -22,6 +22,10 @@ std::vector<Variable> ParametersOf(Dwarf_Die function);
 // Parameters, and then locals from the outermost block in. One that another hides is left out.
 std::vector<Variable> VariablesAt(const CodePoint& point);
 
+// gcc can mark a statement outside the block that it is in. This finds a variable of the function's
+// other blocks whose own list of locations covers the point, if there is just one.
+std::optional<Variable> FindStrayVariable(const CodePoint& point, std::string_view name);
+
 // `name` may be qualified; if not, the namespaces and classes around the point are tried too. A
 // definition is preferred, but what another module defines has only a declaration.
 std::optional<Dwarf_Die> FindGlobal(DebugInfo& debug, const CodePoint& point,

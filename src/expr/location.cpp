@@ -309,12 +309,6 @@ void Judge(Piece& piece, uint64_t size, CodeFrame& frame) {
 
 }  // namespace
 
-bool IsLocationList(Dwarf_Attribute attribute) {
-  const unsigned form = dwarf_whatform(&attribute);
-  return form == DW_FORM_sec_offset || form == DW_FORM_loclistx || form == DW_FORM_data4 ||
-         form == DW_FORM_data8;
-}
-
 std::vector<Piece> EvaluateLocation(Dwarf_Attribute attribute, uint64_t size, CodeFrame& frame) {
   std::vector<Piece> pieces;
   Operations rest = FindOperations(attribute, frame);

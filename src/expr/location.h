@@ -14,7 +14,4 @@ std::vector<Piece> EvaluateLocation(Dwarf_Attribute attribute, uint64_t size, Co
 // Of the canonical frame address.
 Term EvaluateFrameRule(const DwarfExpression& rule, CodeFrame& frame);
 
-// Whether it gives different places for different addresses.
-bool IsLocationList(Dwarf_Attribute attribute);
-
 }  // namespace weft

@@ -87,6 +87,7 @@ Result<Object> Scope::Lookup(const std::string& name) {
       return *member;
   }
   if (const auto global = FindGlobal(debug(), frame_.point(), name)) return Global(*global);
+  if (const auto stray = FindStrayVariable(frame_.point(), name)) return ObjectOf(*stray);
   return ExplainUnknown(name);
 }
 

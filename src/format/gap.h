@@ -24,6 +24,7 @@ inline constexpr const char* kSpoolFull = "spool_full";
 inline constexpr const char* kRefusedFunctions = "refused_functions";
 inline constexpr const char* kRefusedMarkers = "refused_markers";
 inline constexpr const char* kRefusedProbes = "refused_probes";
+inline constexpr const char* kGuessedProbes = "guessed_probes";
 inline constexpr const char* kTrapProbes = "trap_probes";
 inline constexpr const char* kMissingValues = "missing_values";
 inline constexpr const char* kUntracedModules = "untraced_modules";

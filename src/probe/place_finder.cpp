@@ -139,33 +139,41 @@ Result<FoundPlace> PlaceFinder::Find(const Place& place) {
 }
 
 std::vector<Spot> PlaceFinder::SpotsOf(SourceFile& file, uint32_t line, const CodePoint* function,
-                                       size_t* copies_left_out) {
-  SourceFile::Points points = file.PointsOf(line);
+                                       SourceFile::Points& points) const {
+  points = file.PointsOf(line);
   for (std::vector<CodePoint>* list : {&points.firsts, &points.copies}) {
     std::erase_if(*list, [&](const CodePoint& point) {
       return function != nullptr && !AreInOneFunction(point, *function);
     });
   }
-  if (copies_left_out != nullptr && !all_copies_ && points.copies.size() > points.firsts.size()) {
-    *copies_left_out = points.copies.size() - points.firsts.size();
-  }
   std::vector<Spot> spots;
-  for (CodePoint& point : all_copies_ || points.firsts.empty() ? points.copies : points.firsts) {
-    spots.push_back({std::move(point)});
+  for (const CodePoint& point :
+       all_copies_ || points.firsts.empty() ? points.copies : points.firsts) {
+    spots.push_back({point});
   }
   return spots;
 }
 
 void PlaceFinder::AddLine(const Place& place, SourceFile& file, uint32_t line,
                           const CodePoint* function, FoundPlace& found) {
-  size_t left_out = 0;
-  std::ranges::move(SpotsOf(file, line, function, &left_out), std::back_inserter(found.spots));
-  if (left_out == 0) return;
+  SourceFile::Points points;
+  const std::vector<Spot> spots = SpotsOf(file, line, function, points);
+  found.spots.insert(found.spots.end(), spots.begin(), spots.end());
+  const std::string_view name = BaseName(module_.binary().path);
+  if (points.is_unmarked && !spots.empty()) {
+    found.gaps.push_back(
+        {gap_kind::kGuessedProbes, spots.size(),
+         fmt::format("addresses of {} in {} guessed from its first instruction, as the compiler "
+                     "marks no statement there",
+                     place.text, name),
+         "that instruction may run more or less often than the line; -Og marks more lines"});
+  }
+  if (points.copies.size() <= spots.size()) return;
   found.gaps.push_back(
-      {gap_kind::kRefusedProbes, left_out,
+      {gap_kind::kRefusedProbes, points.copies.size() - spots.size(),
        fmt::format("duplicates of {} that the compiler has made in {}, which gdb's breakpoint "
                    "and this probe leave out",
-                   place.text, BaseName(module_.binary().path)),
+                   place.text, name),
        "add --probe-copies to have a hit for each of them too"});
 }
 
@@ -189,7 +197,8 @@ std::map<uint32_t, std::vector<Spot>> PlaceFinder::LinesAround(const CodePoint& 
   int foreign = 0;
   for (const uint32_t line : file.Lines()) {
     if (line < DeclaredLine(point) || foreign == kMostForeignLines) continue;
-    std::vector<Spot> spots = SpotsOf(file, line, &point);
+    SourceFile::Points points;
+    std::vector<Spot> spots = SpotsOf(file, line, &point, points);
     foreign = spots.empty() ? foreign + 1 : 0;
     if (!spots.empty()) lines[line] = std::move(spots);
   }

@@ -56,7 +56,7 @@ class PlaceFinder {
   SourceFile& File(const std::string& path);
   std::optional<uint64_t> UnnamedAddress(std::string_view name);
   std::vector<Spot> SpotsOf(SourceFile& file, uint32_t line, const CodePoint* function,
-                            size_t* copies_left_out = nullptr);
+                            SourceFile::Points& points) const;
   void AddLine(const Place& place, SourceFile& file, uint32_t line, const CodePoint* function,
                FoundPlace& found);
   FoundPlace FindFileLine(const Place& place);

@@ -62,9 +62,7 @@ Status LivePatcher::Update(UnwindTables* tables) {
 // Before the new text of any page is worked out, as that must keep a uprobe's byte.
 Status LivePatcher::PlaceProbes() const {
   for (const PlacedModule& module : process_.modules) {
-    if (module.planned == nullptr) continue;
-    if (services_.patching.plans.wants_stacks())
-      program_->code()->Add(process_.pid, *module.planned, module.bias);
+    program_->code()->Add(process_.pid, module.planned, module.bias);
     WEFT_TRY(services_.patching.traps.Arm(program_->code(), process_.pid, module));
   }
   return Ok();
@@ -144,7 +142,9 @@ Status LivePatcher::Enter(std::vector<Change>& changes) {
   const RuntimePlace place = runtime->place;
   services_.patching.hidden.Add(process_.pid, place.base, place.image->bytes);
   WEFT_ASSIGN(program_, services_.start_program(*std::move(runtime), process_.pid,
-                                                std::make_shared<ProgramCode>()));
+                                                std::make_shared<ProgramCode>(
+                                                    services_.patching.plans.wants_stacks())));
+  program_->code()->AddImage(process_.pid, place.base, place.image->bytes);
   program_->AwaitPump();
   if (process_.loader_state == 0 && process_.modules.size() > 1) {
     services_.patching.outbox.Put(UnknownLoaderGap());
@@ -168,6 +168,7 @@ Status LivePatcher::Prepare(Change& change, ModuleTable& table) const {
     if (!change.reuses_stubs) WEFT_TRY(memory.Write(entry.stub_start, added.bytes));
     WEFT_TRY(table.Set(*change.added, entry));
     services_.patching.hidden.Add(process_.pid, entry.stub_start, added.bytes);
+    program_->code()->AddImage(process_.pid, entry.stub_start, added.bytes);
   }
   WEFT_ASSIGN(change.swap,
               PatchSwap::Prepare(memory, std::move(removed), std::move(added), change.reuses_stubs,

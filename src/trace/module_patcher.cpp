@@ -36,8 +36,7 @@ void ModulePatcher::Patch(const PlacedModule& module) {
   std::optional<Gap> gap = module.gap;
   const ModulePatch wanted =
       module.planned != nullptr ? services_.plans.PatchOf(*module.planned) : ModulePatch{};
-  if (module.planned != nullptr && services_.plans.wants_stacks())
-    code_->Add(pid_, *module.planned, module.bias);
+  code_->Add(pid_, module.planned, module.bias);
   // The traps come first, so that a module gets no jump without them.
   Status status = services_.traps.Arm(code_, pid_, module);
   if (status.ok() && wanted.plan) status = Install(module, wanted);
@@ -56,6 +55,7 @@ Status ModulePatcher::Install(const PlacedModule& module, const ModulePatch& wan
   WEFT_TRY(memory_.Write(entry.stub_start, patch.stubs));
   WEFT_ASSIGN(const size_t index, table_.Add(entry));
   services_.hidden.Add(pid_, entry.stub_start, patch.stubs);
+  code_->AddImage(pid_, entry.stub_start, patch.stubs);
   const PatchLedger ledger = ReadLedger(patch.stubs, entry.stub_start).value_or(PatchLedger{});
   WEFT_ASSIGN(const CodeWriter writer, CodeWriter::Prepare(memory_, {}, ledger));
   return host_.WhileHeld([&] {

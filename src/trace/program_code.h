@@ -1,12 +1,14 @@
-// Where the modules of one program and its forks were loaded, for the stacks of its probes' hits.
+// Where the code of one program and its forks was put, for the stacks of its probes' hits.
 #pragma once
 
 #include <cstdint>
 #include <mutex>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "base/clock.h"
+#include "symbols/hidden_code.h"
 
 namespace weft {
 
@@ -20,12 +22,19 @@ class ProgramCode {
     int pid = 0;
     const PlannedModule* module = nullptr;
     uint64_t bias = 0;
+    CodeMap::Range image{};  // of weft's own, in place of a module
   };
 
-  // Before its code can have a hit.
-  void Add(int pid, const PlannedModule& module, uint64_t bias) {
-    const std::lock_guard lock(mutex_);
-    loads_.push_back({NowNs(), pid, &module, bias});
+  // Nothing is kept unless it is wanted.
+  explicit ProgramCode(bool is_wanted) : is_wanted_(is_wanted) {}
+
+  // Each before that code can run.
+  void Add(int pid, const PlannedModule* module, uint64_t bias) {
+    if (is_wanted_ && module != nullptr) Keep({0, pid, module, bias});
+  }
+  void AddImage(int pid, uint64_t start, std::string_view image) {
+    if (is_wanted_)
+      Keep({.pid = pid, .image = {start, start + image.size(), CodeOfImage(start, image)}});
   }
 
   // In order of time. Nothing if there is no such load by then.
@@ -36,6 +45,12 @@ class ProgramCode {
   }
 
  private:
+  void Keep(Load load) {
+    const std::lock_guard lock(mutex_);
+    loads_.emplace_back(std::move(load)).time_ns = NowNs();
+  }
+
+  const bool is_wanted_;
   mutable std::mutex mutex_;
   std::vector<Load> loads_;
 };

@@ -20,12 +20,13 @@ Result<PreparedProgram> SetUpProgram(Tracee& tracee, const PatchServices& servic
   WEFT_ASSIGN(const auto caller, RemoteCaller::Create(tracee, memory, filters));
   services.hidden.AddDetour(pid, caller->detour(), DetourCode().size());
   WEFT_ASSIGN(const RuntimePlace place, MapRuntime(*caller, memory));
-  PreparedProgram program;
+  PreparedProgram program{.code = std::make_shared<ProgramCode>(services.plans.wants_stacks())};
   WEFT_ASSIGN(program.runtime, StartRuntime(*caller, memory, place, choices, filters));
   program.runtime.Equip(caller->registers());
   // Now, before any patch needs them, in case weft dies before it lets go.
   WEFT_TRY(caller->Settle());
   services.hidden.Add(pid, place.base, place.image->bytes);
+  program.code->AddImage(pid, place.base, place.image->bytes);
 
   const uint64_t loader_state = LoaderStateOf(residents);
   WEFT_TRY(SetLoaderState(memory, place, loader_state));

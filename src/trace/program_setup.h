@@ -9,7 +9,7 @@ namespace weft {
 
 struct PreparedProgram {
   InstalledRuntime runtime;
-  std::shared_ptr<ProgramCode> code = std::make_shared<ProgramCode>();
+  std::shared_ptr<ProgramCode> code;
   bool follows_loader = false;  // so libraries are still to come
   bool unwinds_stubs = false;   // already, without a library's help
 };

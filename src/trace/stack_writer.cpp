@@ -35,16 +35,25 @@ StackWriter::StackWriter(Sink& sink, CodeContext& code, const SiteTable& sites)
 void StackWriter::Learn(TracedProcess& process, const ProgramCode& program, uint64_t time_ns) {
   for (; const std::optional<ProgramCode::Load> load = program.At(process.loads_seen, time_ns);
        ++process.loads_seen) {
+    const auto assign = [&](const CodeMap::Range& range) {
+      if (load->pid == process.description.pid || process.code->Find(range.start) == nullptr) {
+        process.code->Assign(range.start, range.end, range.value);
+      }
+    };
+    if (load->module == nullptr) {
+      assign(load->image);
+      continue;
+    }
     const Binary& binary = *load->module->binary;
     ModuleHandle& handle = modules_[load->module];
     if (!handle) handle = code_.modules().Adopt(binary.path, binary.file);
     for (const GElf_Phdr& segment : load->module->layout.code_segments) {
       const uint64_t start = load->bias + segment.p_vaddr;
-      if (load->pid != process.description.pid && process.code->Find(start) != nullptr) continue;
-      process.code->Assign(start, start + segment.p_memsz,
-                           {.bias = start - segment.p_offset,
-                            .table = {handle, handle->unwind_table.get()},
-                            .module = Index(handle->id)});
+      assign({start,
+              start + segment.p_memsz,
+              {.bias = start - segment.p_offset,
+               .table = {handle, handle->unwind_table.get()},
+               .module = Index(handle->id)}});
     }
   }
 }

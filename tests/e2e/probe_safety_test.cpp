@@ -17,7 +17,7 @@ FOR_BOTH_USERS(ProbeSafety);
 Lines AtTheEdge() {
   return {"item->id=null item->amount=null text=null",
           "item->id=null item->amount=null text=\"" + std::string(256, 'x') + "…\"",
-          R"(item->id="28268934214451205" item->amount=null text="end")",
+          R"(item->id="28268877741817861" item->amount=null text="end")",
           R"(item->id=null item->amount=null text="")"};
 }
 
@@ -69,7 +69,8 @@ TEST_P(ProbeSafety, EveryLineOfAnAwkwardProgramCanBeProbed) {
     const std::string program = Workload(name);
     const Outcome bare = Run({program});
     Argv probes = {"--calls", "--args=*"};
-    for (const Json& function : WeftJson({"list", "lines", "*", "-x", program})["functions"]) {
+    const Json listed = WeftJson({"list", "lines", "*", "-x", program});
+    for (const Json& function : listed["functions"]) {
       for (const Json& line : function["lines"]) {
         const std::string file = function["file"];
         if (line["can_probe"] != true || file.find("/workloads/") == std::string::npos) continue;
@@ -202,10 +203,10 @@ TEST_F(ProbeSystemCalls, OneForEachLevelOfPointersAndNoneForTheStack) {
                                       {"order->next->code order->next->next", 2},
                                       // A string literal is sure to be there.
                                       {"order->name", 1}}) {
-    Trace(Argv{"--probe",
-               fmt::format("{} {} if thread_orders:s32 == 1", PlaceOf(kShop, "in_price"), values)} +
-          counted);
-    EXPECT_EQ(Info()["counts"]["samples"], calls) << values;
+    Trace(
+        Argv{"--probe", fmt::format("{} {} if weight == 10", PlaceOf(kShop, "in_price"), values)} +
+        counted);
+    EXPECT_EQ(Info()["counts"]["samples"], 2 * calls) << values;
   }
 }
 
