@@ -150,7 +150,7 @@ def compare(ours, theirs, source, lines, entries):
         hits = ours.get(line, [])[:MOST_HITS]
         stops = theirs["hits"][str(line)]
         # At a function's entry, gdb goes past the prologue and weft asks the ABI.
-        is_entry = entries.intersection(addresses)
+        is_entry = entries.intersection(addresses) and line <= function_line + 1
         if not theirs["addresses"][str(line)] and not is_entry:
             result["not_in_gdb"].append(line)
             continue

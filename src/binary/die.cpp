@@ -76,12 +76,18 @@ Dwarf_Die Declaration(Dwarf_Die die) {
 
 // A DIE does not know its parent, but DIEs lie in preorder: at each level, the last child that
 // starts before the declaration holds it.
-std::string Qualifier(Dwarf_Die declaration) {
-  std::string qualifier;
+bool IsWrittenInC(Dwarf_Die die) {
+  constexpr int kC17 = 0x2c;
+  Dwarf_Die unit;
+  const int language = dwarf_srclang(dwarf_diecu(&die, &unit, nullptr, nullptr));
+  return language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 ||
+         language == DW_LANG_C11 || language == kC17;
+}
+
+std::vector<Dwarf_Die> AncestorsOf(Dwarf_Die declaration) {
   Dwarf_Die scope;
-  if (dwarf_diecu(&declaration, &scope, nullptr, nullptr) == nullptr) return qualifier;
-  const int language = dwarf_srclang(&scope);
-  if (language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11) return "";
+  if (dwarf_diecu(&declaration, &scope, nullptr, nullptr) == nullptr) return {};
+  std::vector<Dwarf_Die> ancestors = {scope};
   for (int depth = 0; depth < kMaxDieDepth; ++depth) {
     std::optional<Dwarf_Die> holder;
     ForEachChild(scope, [&](const Dwarf_Die& child) {
@@ -89,7 +95,22 @@ std::string Qualifier(Dwarf_Die declaration) {
       return child.addr < declaration.addr;
     });
     if (!holder || holder->addr == declaration.addr) break;
-    scope = *holder;
+    ancestors.push_back(scope = *holder);
+  }
+  return ancestors;
+}
+
+Dwarf_Die EntryWithSourcePlace(Dwarf_Die function) {
+  if (NumberOf(function, DW_AT_decl_line) || !NameOf(function).starts_with("operator()"))
+    return function;
+  const std::vector<Dwarf_Die> ancestors = AncestorsOf(Declaration(function));
+  return ancestors.empty() ? function : ancestors.back();
+}
+
+std::string Qualifier(Dwarf_Die declaration) {
+  std::string qualifier;
+  if (IsWrittenInC(declaration)) return qualifier;
+  for (Dwarf_Die scope : AncestorsOf(declaration)) {
     const int tag = dwarf_tag(&scope);
     if (!IsNameScope(tag) && tag != DW_TAG_subprogram) continue;
     const char* unnamed = tag == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed}";

@@ -50,6 +50,14 @@ bool IsNameScope(int tag);
 // Follows an inlined copy back to the DIE that lies in the function's namespace or class.
 Dwarf_Die Declaration(Dwarf_Die die);
 
+bool IsWrittenInC(Dwarf_Die die);
+
+// From its unit down to its parent.
+std::vector<Dwarf_Die> AncestorsOf(Dwarf_Die declaration);
+
+// The function itself, but for gcc's lambdas, of which only the class says where it is written.
+Dwarf_Die EntryWithSourcePlace(Dwarf_Die function);
+
 // "ns::Class::".
 std::string Qualifier(Dwarf_Die declaration);
 

@@ -39,6 +39,14 @@ void ForEachCopy(DebugInfo& debug, Unit& unit, const CopyVisitor& visit) {
 
 }  // namespace
 
+std::string SourceFileOf(Dwarf_Die function) {
+  return FileOf(EntryWithSourcePlace(function), DW_AT_decl_file);
+}
+
+uint32_t FirstLineOf(Dwarf_Die function) {
+  return NumberOf(EntryWithSourcePlace(function), DW_AT_decl_line).value_or(0);
+}
+
 std::optional<uint64_t> EntryOf(Dwarf_Die function) {
   Dwarf_Addr base = 0;
   Dwarf_Addr start = 0;
@@ -108,12 +116,7 @@ std::vector<CodePoint> FindFunctionCopies(DebugInfo& debug, const Pattern& patte
       const std::optional<uint64_t> entry = fit >= needed ? EntryOf(copy) : std::nullopt;
       if (!entry || !HoldsAddress(holder, *entry)) return;
       if (std::exchange(needed, fit) != fit) copies.clear();
-      copies.push_back({*entry,
-                        unit,
-                        holder,
-                        {copy},
-                        FileOf(copy, DW_AT_decl_file),
-                        static_cast<uint32_t>(NumberOf(copy, DW_AT_decl_line).value_or(0))});
+      copies.push_back({*entry, unit, holder, {copy}, SourceFileOf(copy), FirstLineOf(copy)});
     });
   }
   return copies;

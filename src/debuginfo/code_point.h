@@ -26,6 +26,10 @@ struct CodePoint {
   uint32_t line = 0;
 };
 
+// Where a function is written.
+std::string SourceFileOf(Dwarf_Die function);
+uint32_t FirstLineOf(Dwarf_Die function);
+
 // Nothing for a function that has no code of its own.
 std::optional<uint64_t> EntryOf(Dwarf_Die function);
 

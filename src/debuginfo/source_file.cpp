@@ -34,12 +34,10 @@ const void* InnermostBlock(Dwarf_Die holder, const std::vector<Dwarf_Die>& scope
   return holder.addr;
 }
 
-uint32_t FirstLineOf(Dwarf_Die function) { return NumberOf(function, DW_AT_decl_line).value_or(0); }
-
 // A function that is called from further down its own file has ended by that call.
 bool MayHoldLine(Dwarf_Die function, const std::string& path, uint32_t line) {
   const uint32_t first = FirstLineOf(function);
-  if (first > line || FileOf(function, DW_AT_decl_file) != path) return false;
+  if (first > line || SourceFileOf(function) != path) return false;
   const uint64_t call = NumberOf(function, DW_AT_call_line).value_or(0);
   return call <= first || call > line || FileOf(function, DW_AT_call_file) != path;
 }
@@ -59,6 +57,12 @@ void FindCopiesBeside(Dwarf_Die scope, const void* declaration, uint64_t address
   }
 }
 
+// The lines after such a function are still those of the one around it.
+bool IsLocal(Dwarf_Die function) {
+  return HasOwn(function, DW_AT_specification) &&
+         std::ranges::count(AncestorsOf(Declaration(function)), DW_TAG_subprogram, TagOf) != 0;
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): kMaxDieDepth bounds it.
 void AddDefinitions(Dwarf_Die scope, const std::string& path, int depth,
                     std::map<uint32_t, Dwarf_Die>& definitions) {
@@ -66,7 +70,7 @@ void AddDefinitions(Dwarf_Die scope, const std::string& path, int depth,
     if (TagOf(child) == DW_TAG_namespace) AddDefinitions(child, path, depth + 1, definitions);
     if (TagOf(child) == DW_TAG_subprogram && HasOwn(child, DW_AT_inline) &&
         !FlagOf(child, DW_AT_artificial) && !NameOf(child).starts_with("operator()") &&
-        FileOf(child, DW_AT_decl_file) == path) {
+        FileOf(child, DW_AT_decl_file) == path && !IsLocal(child)) {
       definitions.emplace(FirstLineOf(child), child);
     }
   }
@@ -80,7 +84,8 @@ bool MarksEachStatement(Unit& unit) {
 }  // namespace
 
 SourceFile::SourceFile(DebugInfo& debug, std::string_view path) : debug_(debug) {
-  const std::string wanted = std::filesystem::path(path).lexically_normal();
+  std::string wanted = std::filesystem::path(path).lexically_normal();
+  while (wanted.starts_with("../")) wanted.erase(0, 3);
   for (Unit* unit : debug.UnitsWithFile(BaseName(wanted))) {
     std::vector<bool> is_wanted;
     for (const std::string& file : unit->files()) {

@@ -144,6 +144,30 @@ std::optional<Dwarf_Die> FindRecord(Dwarf_Die scope, Dwarf_Die declared, int dep
   return std::nullopt;
 }
 
+bool HaveSameLayout(Dwarf_Die a, Dwarf_Die b) {
+  const auto members = [](Dwarf_Die die) { return MembersOf({.die = die}); };
+  return NumberOf(a, DW_AT_byte_size) == NumberOf(b, DW_AT_byte_size) &&
+         std::ranges::equal(members(a), members(b), [](const Member& x, const Member& y) {
+           return x.name == y.name && x.bit_offset == y.bit_offset;
+         });
+}
+
+// In C, two files may mean different structs by one name.
+std::optional<Dwarf_Die> FindDefinition(Dwarf_Die declared, DebugInfo& debug) {
+  constexpr int kMostCompared = 32;
+  const std::string_view name = NameOf(declared);
+  std::optional<Dwarf_Die> first;
+  int wanted = IsWrittenInC(declared) ? kMostCompared : 1;
+  for (Unit* unit : debug.UnitsWithName(name.substr(0, name.find('<')))) {
+    const std::optional<Dwarf_Die> found = FindRecord(unit->root(), declared, 0);
+    if (!found) continue;
+    if (!first) first = found;
+    if (!HaveSameLayout(*first, *found)) return std::nullopt;
+    if (--wanted == 0) break;
+  }
+  return first;
+}
+
 std::optional<uint64_t> ByteOffsetOf(Dwarf_Die member) {
   if (!HasOwn(member, DW_AT_data_member_location)) return 0;
   if (const auto offset = ConstantOf(member, DW_AT_data_member_location)) return offset;
@@ -194,9 +218,7 @@ Type Complete(Type type, DebugInfo& debug) {
   const std::string_view name = NameOf(type.die);
   const auto [known, added] = debug.definitions().try_emplace(Qualifier(type.die).append(name));
   if (added && !name.empty()) {
-    for (Unit* unit : debug.UnitsWithName(name.substr(0, name.find('<')))) {
-      if ((known->second = FindRecord(unit->root(), type.die, 0))) break;
-    }
+    known->second = FindDefinition(type.die, debug);
   }
   return known->second ? Describe(known->second, 0) : type;
 }

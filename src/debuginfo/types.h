@@ -49,7 +49,7 @@ Type TypeOf(Dwarf_Die die);
 // As the source would write it.
 std::string TypeNameOf(Dwarf_Die die);
 
-// A record that its unit only declares is sought in the others.
+// A record that its unit only declares is sought in the others, which must agree on it.
 Type Complete(Type type, DebugInfo& debug);
 
 struct Member {

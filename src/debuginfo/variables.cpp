@@ -1,7 +1,10 @@
 #include "debuginfo/variables.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <functional>
+#include <span>
 
 // NOLINTBEGIN(misc-no-recursion): scopes nest, and kMaxDieDepth bounds each walk.
 namespace weft {
@@ -11,10 +14,15 @@ void AddOwnVariables(Dwarf_Die scope, int depth, std::vector<Variable>& variable
   for (Dwarf_Die child : ChildrenOf(scope, depth)) {
     const int tag = TagOf(child);
     if (tag == DW_TAG_GNU_formal_parameter_pack) {
+      const size_t first = variables.size();
       AddOwnVariables(child, depth + 1, variables);
+      for (Variable& element : std::span(variables).subspan(first)) {
+        if (element.name.empty()) element.name = NameOf(child);
+        element.name.resize(std::min(element.name.size(), element.name.find('#')));
+      }
     } else if (tag == DW_TAG_formal_parameter ||
                (tag == DW_TAG_variable && !HasOwn(child, DW_AT_declaration))) {
-      variables.push_back({NameOf(child), child, tag == DW_TAG_formal_parameter});
+      variables.push_back({std::string(NameOf(child)), child, tag == DW_TAG_formal_parameter});
     }
   }
 }
@@ -30,7 +38,7 @@ std::vector<Variable> VariablesOf(Dwarf_Die scope) {
     const auto origin = LinkedDie(variable.die, DW_AT_abstract_origin);
     const auto same = std::ranges::find_if(
         all, [&](const Variable& other) { return origin && other.die.addr == origin->addr; });
-    (same != all.end() ? *same : all.emplace_back()) = variable;
+    (same != all.end() ? *same : all.emplace_back(variable)).die = variable.die;
   }
   // gcc declares these for constructors and destructors, and no copy is passed them.
   std::erase_if(all, [](const Variable& variable) {
@@ -38,6 +46,19 @@ std::vector<Variable> VariablesOf(Dwarf_Die scope) {
            !HasOwn(variable.die, DW_AT_location);
   });
   return all;
+}
+
+// The elements of a parameter pack all have its name.
+std::vector<Variable> WithPacksNumbered(std::vector<Variable> variables) {
+  for (auto first = variables.begin(); first != variables.end();) {
+    const auto end = std::find_if(first + 1, variables.end(), [&](const Variable& next) {
+      return !next.is_parameter || next.name != first->name;
+    });
+    const bool is_pack = end - first > 1 && !first->name.empty();
+    for (int i = 0; is_pack && first + i != end; ++i) first[i].name += fmt::format("_{}", i);
+    first = end;
+  }
+  return variables;
 }
 
 void AddStrays(Dwarf_Die scope, const CodePoint& point, std::string_view name, int depth,
@@ -49,7 +70,7 @@ void AddStrays(Dwarf_Die scope, const CodePoint& point, std::string_view name, i
         NumberOf(child, DW_AT_decl_line) <= point.line &&
         dwarf_attr(&child, DW_AT_location, &location) != nullptr && IsLocationList(location) &&
         dwarf_getlocation_addr(&location, point.address, nullptr, nullptr, 0) > 0) {
-      found.push_back({NameOf(child), child});
+      found.push_back({std::string(name), child});
     }
   }
 }
@@ -131,7 +152,7 @@ std::vector<Variable> ParametersOf(Dwarf_Die function) {
 std::vector<Variable> VariablesAt(const CodePoint& point) {
   std::vector<Variable> visible;
   for (const Dwarf_Die& scope : point.scopes) {
-    for (const Variable& variable : VariablesOf(scope)) {
+    for (const Variable& variable : WithPacksNumbered(VariablesOf(scope))) {
       if (variable.name.empty()) continue;
       std::erase_if(visible, [&](const Variable& outer) { return outer.name == variable.name; });
       visible.push_back(variable);
@@ -161,6 +182,12 @@ std::optional<Dwarf_Die> FindGlobal(DebugInfo& debug, const CodePoint& point,
     if (search.best()) break;
   }
   return search.best();
+}
+
+Dwarf_Die DefinitionOf(DebugInfo& debug, const CodePoint& point, Dwarf_Die declaration) {
+  if (IsDefined(declaration)) return declaration;
+  const std::string name = "::" + VisibleQualifier(declaration).append(NameOf(declaration));
+  return FindGlobal(debug, point, name).value_or(declaration);
 }
 
 std::vector<std::string> ListGlobalNames(const CodePoint& point) {

@@ -11,7 +11,7 @@
 namespace weft {
 
 struct Variable {
-  std::string_view name;  // empty for an unnamed parameter
+  std::string name;  // empty for an unnamed parameter
   Dwarf_Die die{};
   bool is_parameter = false;
 };
@@ -30,6 +30,9 @@ std::optional<Variable> FindStrayVariable(const CodePoint& point, std::string_vi
 // definition is preferred, but what another module defines has only a declaration.
 std::optional<Dwarf_Die> FindGlobal(DebugInfo& debug, const CodePoint& point,
                                     std::string_view name);
+
+// The declaration itself if there is none.
+Dwarf_Die DefinitionOf(DebugInfo& debug, const CodePoint& point, Dwarf_Die declaration);
 
 // Those of the point's unit, for a message that offers the nearest.
 std::vector<std::string> ListGlobalNames(const CodePoint& point);

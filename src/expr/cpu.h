@@ -36,6 +36,9 @@ std::optional<Object> ArgumentRegister(unsigned number);
 // As the kernel's probe events spell it; empty if they cannot fetch it.
 std::string_view KernelRegisterName(uint64_t number);
 
+// The kernel runs a uprobe's instruction elsewhere, in a single step, and that harms some.
+bool SuitsUprobe(std::string_view code);
+
 int64_t OffsetOfThreadData(const GElf_Phdr& segment);
 
 // Where the ABI puts each parameter at the entry. It stops at the first that it cannot place.

@@ -125,7 +125,7 @@ CodeFrame::Safety CodeFrame::SafetyOf(const Term& address, uint64_t size) {
   const auto& [base, offset] = split;
   if (!base || size > kLargestTrustedFrame) return Safety::kWild;
   if (base->kind == TermNode::Kind::kModuleAddress) {
-    return module_.HoldsData(offset, size) ? Safety::kSafe : Safety::kWild;
+    return module_.IsAlwaysReadable(offset, size) ? Safety::kSafe : Safety::kWild;
   }
   const bool from_stack = SameTerm(base, RegisterTerm(kCpu.stack_pointer));
   if (from_stack && offset < -kCpu.red_zone) return Safety::kOverwritten;

@@ -223,9 +223,9 @@ class Machine {
   }
 
   Term ThreadAddress(const Term& offset) {
-    const std::optional<int64_t> start = frame_.module().ThreadDataOffset();
-    if (!start || !offset) return nullptr;
-    return Plus(MakeTerm({.kind = TermNode::Kind::kThreadPointer}), *start + offset->number);
+    const auto distance = offset ? frame_.module().ThreadDataOffset(offset->number) : std::nullopt;
+    if (!distance) return nullptr;
+    return Plus(MakeTerm({.kind = TermNode::Kind::kThreadPointer}), *distance);
   }
 
   // gcc divides an int, or takes its magnitude, as if its register's upper half held its sign.

@@ -4,11 +4,28 @@
 
 #include <algorithm>
 
+#include "base/bytes.h"
 #include "base/cpp_names.h"
 #include "base/files.h"
 #include "expr/cpu.h"
 
 namespace weft {
+namespace {
+
+constexpr uint64_t kSmallestPage = 4096;
+
+// Some libraries can be run too, and so have an interpreter.
+bool IsProgram(const ElfFile& elf) {
+  const ElfSection* section = elf.FindSection(".dynamic");
+  ByteCursor in(section != nullptr ? ElfFile::Contents(*section) : "");
+  for (int64_t tag = 0; (tag = in.Fixed<int64_t>()) != DT_NULL;) {
+    const auto value = in.Fixed<uint64_t>();
+    if (tag == DT_DEBUG || (tag == DT_FLAGS_1 && (value & DF_1_PIE) != 0)) return true;
+  }
+  return elf.header().e_type == ET_EXEC;
+}
+
+}  // namespace
 
 std::unique_ptr<ProbedModule> ProbedModule::Open(std::shared_ptr<const Binary> binary) {
   auto module = std::make_unique<ProbedModule>();
@@ -80,7 +97,6 @@ std::optional<uint64_t> ProbedModule::FindData(std::string_view symbol) {
 
 // All of the segment, so that a read of the longest string seldom passes its end.
 ConstantData ProbedModule::constants() const {
-  constexpr uint64_t kSmallestPage = 4096;
   const ElfSection* section = elf_->FindSection(".rodata");
   GElf_Phdr segment;
   for (int i = 0; section != nullptr && gelf_getphdr(elf_->handle(), i, &segment) != nullptr; ++i) {
@@ -93,7 +109,9 @@ ConstantData ProbedModule::constants() const {
   return {};
 }
 
-bool ProbedModule::HoldsData(uint64_t address, uint64_t size) const {
+bool ProbedModule::IsAlwaysReadable(uint64_t address, uint64_t size) const {
+  // A program may protect a page that a variable has to itself.
+  if (address % kSmallestPage == 0 || size >= kSmallestPage) return false;
   return std::ranges::any_of(elf_->sections(), [&](const ElfSection& section) {
     return (section.header.sh_flags & (SHF_ALLOC | SHF_TLS)) == SHF_ALLOC &&
            section.header.sh_addr != 0 && section.Contains(address) &&
@@ -101,13 +119,14 @@ bool ProbedModule::HoldsData(uint64_t address, uint64_t size) const {
   });
 }
 
-std::optional<int64_t> ProbedModule::ThreadDataOffset() const {
-  // Some libraries can be run too, and so have an interpreter.
-  const bool is_program = BaseName(binary_->path).find(".so") == std::string_view::npos &&
-                          (elf_->header().e_type == ET_EXEC || elf_->has_interpreter());
+std::optional<int64_t> ProbedModule::ThreadDataOffset(uint64_t place) const {
   GElf_Phdr segment;
-  for (int i = 0; is_program && gelf_getphdr(elf_->handle(), i, &segment) != nullptr; ++i) {
-    if (segment.p_type == PT_TLS) return OffsetOfThreadData(segment);
+  for (int i = 0; gelf_getphdr(elf_->handle(), i, &segment) != nullptr; ++i) {
+    if (segment.p_type != PT_TLS || !IsProgram(*elf_)) continue;
+    // In split DWARF, gcc gives an address in the segment and not an offset.
+    const bool is_offset = place < segment.p_memsz;
+    if (is_offset == (place - segment.p_vaddr < segment.p_memsz)) break;
+    return OffsetOfThreadData(segment) + (is_offset ? place : place - segment.p_vaddr);
   }
   return std::nullopt;
 }

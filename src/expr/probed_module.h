@@ -42,10 +42,11 @@ class ProbedModule {
 
   std::optional<uint64_t> FindData(std::string_view symbol);
   ConstantData constants() const;
-  bool HoldsData(uint64_t address, uint64_t size) const;
+  bool IsAlwaysReadable(uint64_t address, uint64_t size) const;
 
-  // From the thread pointer to the module's thread-local data; only a program's is fixed.
-  std::optional<int64_t> ThreadDataOffset() const;
+  // From the thread pointer to a place in the module's thread-local data; only a program's is
+  // fixed.
+  std::optional<int64_t> ThreadDataOffset(uint64_t place) const;
 
   // The rule for the frame address in each function's body, by its entry.
   std::map<uint64_t, DwarfExpression>& settled_frames() { return settled_frames_; }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "binary/relocations.h"
+#include "debuginfo/name_lookup.h"
 #include "expr/cpu.h"
 #include "expr/location.h"
 
@@ -39,6 +40,35 @@ bool IsInOwnFrame(const Piece& piece, const Term& cfa) {
            return node.kind == TermNode::Kind::kRegister &&
                   (node.number == kCpu.stack_pointer || node.number == kCpu.frame_pointer);
          });
+}
+
+// Empty for a list of locations too.
+std::span<const Dwarf_Op> SoleLocation(Dwarf_Die die) {
+  Dwarf_Attribute location;
+  Dwarf_Op* operations = nullptr;
+  size_t count = 0;
+  if (dwarf_attr(&die, DW_AT_location, &location) == nullptr || IsLocationList(location) ||
+      dwarf_getlocation(&location, &operations, &count) != 0)
+    return {};
+  return {operations, count};
+}
+
+bool HasFixedAddress(Dwarf_Die die) {
+  const std::span<const Dwarf_Op> location = SoleLocation(die);
+  return location.size() == 1 &&
+         (location[0].atom == DW_OP_addr || location[0].atom == DW_OP_addrx ||
+          location[0].atom == DW_OP_GNU_addr_index);
+}
+
+// gcc does not say that a function has another ABI, such as ms_abi. Its code then keeps in the
+// caller's frame what the usual one passes in a register.
+bool ContradictsAbi(const Object& described, const Object& passed, const Term& cfa) {
+  if (described.pieces.size() != 1 || passed.pieces.front().kind != Piece::Kind::kWord)
+    return false;
+  const SplitAddress place(described.pieces.front().term);
+  const SplitAddress top(cfa);
+  return described.pieces.front().kind == Piece::Kind::kMemory && top.base &&
+         SameTerm(place.base, top.base) && place.offset >= top.offset;
 }
 
 bool IsOptimisedByClang(const CodePoint& point) {
@@ -80,15 +110,40 @@ Result<Object> Scope::Lookup(const std::string& name) {
       local != variables().end()) {
     return ObjectOf(*local);
   }
-  std::vector<std::string> members;
-  for (const Variable& variable : variables()) {
-    if (variable.name != "this") continue;
-    if (const auto member = FindMember(Dereference(ObjectOf(variable)), name, 0, members))
-      return *member;
-  }
+  if (const auto member = MemberOfThis(name)) return *member;
+  if (const auto nearer = FindNearerVariable(debug(), frame_.point(), name)) return Outer(*nearer);
   if (const auto global = FindGlobal(debug(), frame_.point(), name)) return Global(*global);
   if (const auto stray = FindStrayVariable(frame_.point(), name)) return ObjectOf(*stray);
   return ExplainUnknown(name);
+}
+
+// In a lambda, the object is its closure, which holds what it has captured.
+std::optional<Object> Scope::MemberOfThis(const std::string& name) {
+  std::vector<std::string> others;
+  for (const Variable& variable : variables()) {
+    const bool is_by_gcc = variable.name == "__closure";
+    if (!is_by_gcc && variable.name != "this") continue;
+    const Object self = Dereference(ObjectOf(variable));
+    if (auto member = FindMember(self, is_by_gcc ? "__" + name : name, 0, others)) return member;
+    const auto captured = FindMember(self, is_by_gcc ? "__this" : "this", 0, others);
+    if (!captured) continue;
+    const Object owner = captured->type.IsAddress() ? Dereference(*captured) : *captured;
+    if (auto member = FindMember(owner, name, 0, others)) return member;
+  }
+  return std::nullopt;
+}
+
+// The frame of the function that a lambda is written in is not to be had.
+Object Scope::Outer(Dwarf_Die declaration) {
+  const std::vector<Dwarf_Die> ancestors = AncestorsOf(Declaration(declaration));
+  if (std::ranges::count(ancestors, DW_TAG_subprogram, TagOf) == 0 ||
+      HasOwn(declaration, DW_AT_declaration)) {
+    return Global(DefinitionOf(debug(), frame_.point(), declaration));
+  }
+  if (HasOwn(declaration, DW_AT_const_value) || HasFixedAddress(declaration))
+    return Locate(declaration);
+  return Object::Missing(TypeOf(declaration),
+                         "belongs to the function around, and is not captured");
 }
 
 Status Scope::ExplainUnknown(const std::string& name) {
@@ -120,7 +175,10 @@ Object Scope::Locate(Dwarf_Die die) {
   const Type type = Complete(TypeOf(die), debug());
   Dwarf_Attribute attribute;
   if (dwarf_attr(&die, DW_AT_location, &attribute) != nullptr) {
-    return {type, EvaluateLocation(attribute, type.size, frame_)};
+    Object object{type, EvaluateLocation(attribute, type.size, frame_)};
+    if (SoleLocation(die).size() > 1 && object.pieces.size() <= 1)
+      object.why_missing = "is kept where weft cannot read it";
+    return object;
   }
   if (dwarf_attr_integrate(&die, DW_AT_const_value, &attribute) != nullptr) {
     return ConstantObject(type, attribute);
@@ -142,7 +200,7 @@ Object Scope::Global(Dwarf_Die die) {
   if (!HasOwn(die, DW_AT_declaration) || !object.pieces.empty()) return object;
   if (const auto address = frame_.module().FindData(symbol != nullptr ? symbol : NameOf(die))) {
     return Object::InMemory(object.type, ModuleAddress(*address),
-                            frame_.module().HoldsData(*address, object.type.size));
+                            frame_.module().IsAlwaysReadable(*address, object.type.size));
   }
   return Object::Missing(object.type, "is in another module, or optimised out");
 }
@@ -161,7 +219,10 @@ Object Scope::ObjectOf(const Variable& variable) {
       std::ranges::count(object.pieces, Piece::Kind::kMissing, &Piece::kind) != 0;
   if (variable.is_parameter && frame_.IsAtEntry() && !frame_.point().is_inlined() &&
       (is_fixed || (is_passed && has_holes && moment_ == Moment::kEntry))) {
-    if (std::optional<Object> passed = PassedAtEntry(die)) return *std::move(passed);
+    if (std::optional<Object> passed = PassedAtEntry(die)) {
+      if (!ContradictsAbi(object, *passed, frame_.Cfa())) return *std::move(passed);
+      return Object::Missing(object.type, "is passed by an ABI that weft does not know");
+    }
   }
   if (!is_fixed || !frame_.IsInPrologue()) return object;
   const bool is_early = std::ranges::any_of(object.pieces, [&](const Piece& piece) {
@@ -191,6 +252,10 @@ std::optional<Object> Scope::PassedAtEntry(Dwarf_Die parameter) {
   for (const Variable& each : ParametersOf(point.holder)) {
     types.push_back(TypeOf(each.die));
     if (each.die.addr != parameter.addr) continue;
+    // With no prototype, a float comes as a double.
+    if (types.back().kind == Type::Kind::kFloat && types.back().size == sizeof(float) &&
+        IsWrittenInC(point.holder) && !FlagOf(point.holder, DW_AT_prototyped))
+      break;
     const std::vector<Object> placed = PlaceParameters(types, TypeOf(point.holder), debug());
     if (placed.size() == types.size()) return placed.back();
   }

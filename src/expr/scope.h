@@ -41,6 +41,8 @@ class Scope {
 
  private:
   Result<Object> Lookup(const std::string& name);
+  std::optional<Object> MemberOfThis(const std::string& name);
+  Object Outer(Dwarf_Die declaration);
   Status ExplainUnknown(const std::string& name);
   Object Locate(Dwarf_Die die);
   Object Global(Dwarf_Die die);

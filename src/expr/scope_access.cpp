@@ -1,5 +1,6 @@
 // The part of Scope that goes from an object to its members, elements and targets.
 #include "base/text.h"
+#include "debuginfo/name_lookup.h"
 #include "expr/scope.h"
 
 // NOLINTBEGIN(misc-no-recursion): expressions and base classes nest, each to a bounded depth.
@@ -68,6 +69,9 @@ Result<Object> Scope::Element(const Expression& expression, const Object& whole)
   const bool is_array = whole.type.kind == Type::Kind::kArray;
   if (!is_array && !whole.type.IsAddress()) return NotA(expression, "an array or a pointer");
   const Type element = Complete(*whole.type.element, debug());
+  if (element.size == 0 && element.kind == Type::Kind::kArray) {
+    return Object::Missing(element, "has a length that only the program knows");
+  }
   if (element.size == 0) return NotA(expression, "of elements whose size is known");
   WEFT_ASSIGN(Object index, Evaluate(expression.operands.back()));
   index = WithoutReference(index);
@@ -81,8 +85,8 @@ Result<Object> Scope::Element(const Expression& expression, const Object& whole)
   }
   // An array of one is how old code spells one that goes on past its struct.
   if (is_array && expression.operands.back().kind == Kind::kNumber && whole.type.count > 1) {
-    return Failure("'{}' is past the end of an array of {}; write a smaller index", expression.text,
-                   *whole.type.count);
+    return Failure("'{}' is outside an array of {}; write an index from 0 to {}", expression.text,
+                   *whole.type.count, *whole.type.count - 1);
   }
   if (!is_array && fixed == 0) return Dereference(whole);
   return Object::InMemory(element,
@@ -98,6 +102,8 @@ Result<Object> Scope::MemberOf(const Expression& expression, Object whole) {
   std::vector<std::string> others;
   if (const std::optional<Object> member = FindMember(whole, expression.name, 0, others))
     return *member;
+  if (const auto shared = FindStaticMember(whole.type, expression.name, debug()))
+    return Outer(*shared);
   const bool is_opaque = HasOwn(Complete(whole.type, debug()).die, DW_AT_declaration);
   return absl::NotFoundError(fmt::format("'{}' has no member '{}'{}",
                                          expression.operands.front().text, expression.name,

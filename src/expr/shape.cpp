@@ -104,7 +104,8 @@ class ShapeMaker {
       length = Find(object, "_M_len");
     } else if (name.starts_with(
                    "basic_string<char, std::char_traits<char>, std::allocator<char>") &&
-               Qualifier(object.type.die) == "std::__cxx11::") {
+               (Qualifier(Declaration(object.type.die)) == "std::__cxx11::" ||
+                Find(object, "_M_string_length"))) {
       // By its ABI, as clang leaves its description to the library's own debug information.
       start = object.Part(PointerTo({}), 0);
       length = object.Part(IntegerType(8, false), 64);
@@ -235,6 +236,9 @@ Result<Shape> ShapeOf(const Object& written, Cast cast, Detail detail, DebugInfo
     if (type.kind == Type::Kind::kFloat) return maker.Of(object, 0);
     if (8 * type.size != cast.bits)
       return Failure("it has not the size of that type; leave the type out");
+  }
+  if (is_typed && type.kind == Type::Kind::kFloat && cast.kind != Cast::Kind::kHex) {
+    return Failure("it is a floating-point number; leave the type out, or write :x for its bits");
   }
   return CastScalar(object, cast);
 }

@@ -144,8 +144,8 @@ Status ModuleProbes::AddCallValues(const FunctionWithArgs& function, const Value
   ProbedModule& module = places_.module();
   ProbeValues values(places_, list, fmt::format("--args for {}", WithoutParameters(function.name)));
   for (const Spot& spot : spots) {
-    if (spot.moment == Moment::kTailCall) continue;
     const auto take = [&](SiteValues site) {
+      if (spot.moment == Moment::kTailCall) return true;  // it is judged, but has nothing to log
       site.values.insert(site.values.begin(), {.kind = Shape::Kind::kUnsigned,
                                                .name = std::string(kStackPointerField),
                                                .term = RegisterTerm(kCpu.stack_pointer),

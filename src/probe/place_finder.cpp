@@ -28,9 +28,7 @@ Fit FitOfName(const Pattern& pattern, std::string_view symbol) {
   return pattern.FitOf({name.name, name.symbol});
 }
 
-uint32_t DeclaredLine(const CodePoint& point) {
-  return NumberOf(point.function(), DW_AT_decl_line).value_or(0);
-}
+uint32_t DeclaredLine(const CodePoint& point) { return FirstLineOf(point.function()); }
 
 // Each unit has entries of its own, so these are told by where they are written.
 bool AreInOneFunction(const CodePoint& a, const CodePoint& b) {
@@ -43,6 +41,14 @@ std::optional<uint64_t> StartOfRange(const ElfFile& elf, uint64_t address) {
     if (range.start <= address && address < range.end) return range.start;
   }
   return std::nullopt;
+}
+
+Gap DuplicatesGap(const Place& place, const ProbedModule& module, size_t count) {
+  return {gap_kind::kRefusedProbes, count,
+          fmt::format("duplicates of {} that the compiler has made in {}, which gdb's breakpoint "
+                      "and this probe leave out",
+                      place.text, BaseName(module.binary().path)),
+          "add --probe-copies to have a hit for each of them too"};
 }
 
 }  // namespace
@@ -82,6 +88,7 @@ std::vector<CodePoint> PlaceFinder::Entries(const Pattern& pattern) {
   std::set<uint64_t> addresses;
   for (const Symbol& symbol : module_.symbols()) {
     const Fit fit = FitOfName(pattern, symbol.name);
+    if (fit == Fit::kNone || module_.elf().CodeSectionAt(symbol.start) == nullptr) continue;
     if (fit > needed) addresses.clear();
     needed = std::max(needed, fit);
     if (fit == needed) addresses.insert(symbol.start);
@@ -106,7 +113,7 @@ std::vector<CodePoint> PlaceFinder::Entries(const Pattern& pattern) {
     CodePoint& entry =
         entries.emplace_back(PointAt(module_.debug(), address, Viewpoint::kHolderAlone));
     if (!entry.has_source()) continue;
-    entry.file = FileOf(entry.holder, DW_AT_decl_file);
+    entry.file = SourceFileOf(entry.holder);
     entry.line = DeclaredLine(entry);
   }
   std::ranges::stable_sort(entries, {}, &CodePoint::address);
@@ -135,7 +142,25 @@ Result<FoundPlace> PlaceFinder::Find(const Place& place) {
   for (const CodePoint& entry : entries) {
     found.spots.push_back({entry, entry.is_inlined() ? Moment::kBefore : Moment::kEntry});
   }
+  const auto inlined = std::ranges::find_if(entries, &CodePoint::is_inlined);
+  if (inlined != entries.end() && place.pattern.MayBeExact()) AddDuplicates(place, *inlined, found);
   return found;
+}
+
+// The debug information names one entry for each inlined call, though the optimiser may go on to
+// copy it. gcc marks each copy with the function's first line.
+void PlaceFinder::AddDuplicates(const Place& place, const CodePoint& entry, FoundPlace& found) {
+  if (entry.unit->IsByClang()) return;
+  std::vector<CodePoint> copies = File(entry.file).PointsOf(entry.line).copies;
+  std::erase_if(copies, [&](const CodePoint& copy) {
+    return !copy.is_inlined() || !AreInOneFunction(copy, entry) ||
+           NumberOf(copy.function(), DW_AT_call_line) == entry.line ||
+           std::ranges::any_of(
+               found.spots, [&](const Spot& spot) { return spot.point.address == copy.address; });
+  });
+  if (!all_copies_ && !copies.empty())
+    return found.gaps.push_back(DuplicatesGap(place, module_, copies.size()));
+  for (CodePoint& copy : copies) found.spots.push_back({std::move(copy)});
 }
 
 std::vector<Spot> PlaceFinder::SpotsOf(SourceFile& file, uint32_t line, const CodePoint* function,
@@ -169,12 +194,7 @@ void PlaceFinder::AddLine(const Place& place, SourceFile& file, uint32_t line,
          "that instruction may run more or less often than the line; -Og marks more lines"});
   }
   if (points.copies.size() <= spots.size()) return;
-  found.gaps.push_back(
-      {gap_kind::kRefusedProbes, points.copies.size() - spots.size(),
-       fmt::format("duplicates of {} that the compiler has made in {}, which gdb's breakpoint "
-                   "and this probe leave out",
-                   place.text, name),
-       "add --probe-copies to have a hit for each of them too"});
+  found.gaps.push_back(DuplicatesGap(place, module_, points.copies.size() - spots.size()));
 }
 
 FoundPlace PlaceFinder::FindFileLine(const Place& place) {
@@ -193,7 +213,7 @@ std::map<uint32_t, std::vector<Spot>> PlaceFinder::LinesAround(const CodePoint& 
   constexpr int kMostForeignLines = 200;
   std::map<uint32_t, std::vector<Spot>> lines;
   if (!point.has_source()) return lines;
-  SourceFile& file = File(FileOf(point.function(), DW_AT_decl_file));
+  SourceFile& file = File(SourceFileOf(point.function()));
   int foreign = 0;
   for (const uint32_t line : file.Lines()) {
     if (line < DeclaredLine(point) || foreign == kMostForeignLines) continue;
@@ -280,14 +300,26 @@ Result<FoundPlace> PlaceFinder::FindReturns(const Place& place,
                                             const std::vector<CodePoint>& entries) {
   FoundPlace found;
   const size_t inlined = std::ranges::count_if(entries, &CodePoint::is_inlined);
+  std::vector<std::string> without_exits;
   for (const CodePoint& entry : entries) {
     if (entry.is_inlined()) continue;
     Result<std::vector<Spot>> exits = ExitsOf(entry.address);
+    if (!exits.ok() && !place.pattern.MayBeExact()) {
+      without_exits.push_back(module_.Describe(entry.address));
+      continue;
+    }
     if (!exits.ok()) {
       return Failure("cannot find where {} returns, as {}; probe its lines instead",
                      module_.Describe(entry.address), Message(exits.status()));
     }
     std::ranges::move(*exits, std::back_inserter(found.spots));
+  }
+  if (!without_exits.empty()) {
+    found.gaps.push_back(
+        {gap_kind::kRefusedProbes, without_exits.size(),
+         fmt::format("functions of {} in {} whose returns cannot be found, such as {}", place.text,
+                     BaseName(module_.binary().path), without_exits.front()),
+         "probe their lines instead"});
   }
   if (found.spots.empty()) {
     found.near_miss = Failure(

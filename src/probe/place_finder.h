@@ -59,6 +59,7 @@ class PlaceFinder {
                             SourceFile::Points& points) const;
   void AddLine(const Place& place, SourceFile& file, uint32_t line, const CodePoint* function,
                FoundPlace& found);
+  void AddDuplicates(const Place& place, const CodePoint& entry, FoundPlace& found);
   FoundPlace FindFileLine(const Place& place);
   FoundPlace FindFunctionLine(const Place& place, const std::vector<CodePoint>& entries);
   Result<FoundPlace> FindOffset(const Place& place, const std::vector<CodePoint>& entries);

@@ -15,8 +15,9 @@ std::string_view TakeName(std::string_view& text) {
   text = Trim(text);
   int depth = 0;
   size_t end = 0;
-  for (;
-       end < text.size() && (depth > 0 || std::isspace(static_cast<unsigned char>(text[end])) == 0);
+  for (; end < text.size() &&
+         (depth > 0 || std::isspace(static_cast<unsigned char>(text[end])) == 0 ||
+          text.substr(0, end).ends_with("::operator") || text.substr(0, end) == "operator");
        ++end) {
     const bool is_operator =
         text.substr(0, text.substr(0, end).find_last_not_of("<>-=") + 1).ends_with("operator");

@@ -203,7 +203,7 @@ Status ProbeValues::Judge(std::vector<Gap>& gaps) {
       return Explain(absence);
     if (++counts[absence.value] != spots_) continue;
     gaps.push_back({gap_kind::kMissingValues, 1,
-                    fmt::format("values that are missing wherever {} is: {}", subject_,
+                    fmt::format("values missing wherever {} is: {}", subject_,
                                 CauseAndRemedy(absence.why).first),
                     "weft list vars shows what can be read there"});
   }

@@ -10,8 +10,7 @@ Result<std::unique_ptr<TrapSet>> TrapSet::Start(std::vector<TrapSite> sites,
   auto set = std::make_unique<TrapSet>();
   for (const TrapSite& site : sites) {
     request.traps.push_back(site.trap);
-    if (with_stacks || site.trap.kind == Trap::Kind::kBreakpoint)
-      request.stack_size = ProbeOptions::kStackSize;
+    if (with_stacks || site.NeedsStackCopy()) request.stack_size = ProbeOptions::kStackSize;
   }
   set->kinds_.resize(sites.size());
   set->sites_ = std::move(sites);

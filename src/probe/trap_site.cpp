@@ -137,6 +137,12 @@ std::optional<std::string> TrapSite::BytesOf(const Leaf& leaf, const TrapHit& hi
   return at < raw.stack.size() ? std::optional(raw.stack.substr(at, source.size)) : std::nullopt;
 }
 
+bool TrapSite::NeedsStackCopy() const {
+  return trap.kind == Trap::Kind::kBreakpoint && std::ranges::any_of(leaves_, [](const Leaf& leaf) {
+           return leaf.source->kind != TermKind::kRegister;
+         });
+}
+
 bool TrapSite::Fill(const TrapHit& hit, std::string& data) const {
   data.assign(decoder_->data_size(), '\0');
   for (const Leaf& leaf : leaves_) {

@@ -24,6 +24,7 @@ class TrapSite {
 
   // False if the hit does not pass the condition.
   bool Fill(const TrapHit& hit, std::string& data) const;
+  bool NeedsStackCopy() const;
   const HitDecoder& decoder() const { return *decoder_; }
 
   Trap trap;

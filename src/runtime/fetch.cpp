@@ -1,5 +1,6 @@
 // Runs a probe's fetch program.
 #include <algorithm>
+#include <new>
 
 #include "runtime/fetch_abi.h"
 #include "runtime/runtime.h"
@@ -40,13 +41,14 @@ bool Recall(uint64_t key, uint64_t& value) {
   return place.slot.check.load(std::memory_order_relaxed) == (place.seal ^ Scramble(value));
 }
 
+struct FilledPiece {
+  StackPiece head;
+  std::array<char, kStackPieceSize> bytes;
+};
+
 // A thread's stack ends below its control block.
-[[gnu::noinline]] void LogStack(uint32_t id, uint64_t stack_pointer, uint64_t size) {
+void LogStack(uint32_t id, uint64_t stack_pointer, uint64_t size, FilledPiece& piece) {
   size = std::min(size, ThreadPointer() - stack_pointer);
-  struct {
-    StackPiece head;
-    std::array<char, kStackPieceSize> bytes;
-  } piece;
   for (uint32_t offset = 0; offset < size; offset += kStackPieceSize) {
     iovec into{piece.bytes.data(), std::min<uint64_t>(kStackPieceSize, size - offset)};
     const iovec from{At<char>(stack_pointer + offset), into.iov_len};
@@ -81,7 +83,7 @@ class FetchMachine {
         case FetchOp::kRequire:
           if (Pop() == 0 || is_spoilt_) return false;
           break;
-        case FetchOp::kStack: LogStack(id_, Pop(), step.number); break;
+        case FetchOp::kStack: LogStack(id_, Pop(), step.number, piece_); break;
         case FetchOp::kEnd: return true;
         default: Fill(step);
       }
@@ -119,7 +121,8 @@ class FetchMachine {
       is_spoilt_ = false;
     } else if (step.op == FetchOp::kRecall) {
       uint64_t value = 0;
-      if (Recall(source, value)) Take(step, &value);
+      if (Recall(source, value)) return Take(step, &value);
+      Note(Mishap::kValueForgotten);
     } else if (step.op == FetchOp::kStore) {
       Take(step, &source);
     } else if (step.op == FetchOp::kCopy || IsConstant(source, step.size)) {
@@ -169,20 +172,42 @@ class FetchMachine {
   std::array<iovec, kReadsInBatch> into_;
   std::array<iovec, kReadsInBatch> from_;
   std::array<QueuedRead, kReadsInBatch> reads_;
+  FilledPiece piece_;
 };
+
+static_assert(sizeof(FetchMachine) + (kMostPayloadSlots * kTextInSlot) + sizeof(uint64_t) <=
+              sizeof(FetchScratch::bytes));
+
+void RunIn(char* scratch, uint32_t id, const uint64_t* words) {
+  const char* program = At<const char>(words[0]);
+  FetchHeader header;
+  __builtin_memcpy(&header, program, sizeof header);
+  auto* data = scratch + sizeof(FetchMachine);
+  const uint32_t input_bytes = header.inputs * sizeof(uint64_t);
+  *reinterpret_cast<ValidEnd*>(data) = header.inputs_offset + input_bytes;
+  CopyBytes(data + header.inputs_offset, words + 1, input_bytes);
+  auto* machine = new (scratch)
+      FetchMachine(id, data, words[1 + header.constants_input], header.constants_size);
+  if (machine->Run(program + sizeof header)) LogBytes(id, {data, header.size});
+}
+
+[[gnu::noinline]] void RunOnStack(uint32_t id, const uint64_t* words) {
+  FetchScratch scratch;
+  RunIn(scratch.bytes.data(), id, words);
+}
 
 }  // namespace
 
 void RunFetch(uint32_t id, const uint64_t* words) {
-  const char* program = At<const char>(words[0]);
-  FetchHeader header;
-  __builtin_memcpy(&header, program, sizeof header);
-  auto* data = static_cast<char*>(__builtin_alloca(header.size + sizeof(uint64_t)));
-  const uint32_t input_bytes = header.inputs * sizeof(uint64_t);
-  *reinterpret_cast<ValidEnd*>(data) = header.inputs_offset + input_bytes;
-  CopyBytes(data + header.inputs_offset, words + 1, input_bytes);
-  FetchMachine machine(id, data, words[1 + header.constants_input], header.constants_size);
-  if (machine.Run(program + sizeof header)) LogBytes(id, {data, header.size});
+  const uint64_t first = Scramble(ThreadPointer());
+  for (uint64_t i = 0; i < weft_state.scratch.size(); ++i) {
+    FetchScratch& scratch = weft_state.scratch[(first + i) % weft_state.scratch.size()];
+    if (scratch.is_taken.exchange(true, std::memory_order_acquire)) continue;
+    RunIn(scratch.bytes.data(), id, words);
+    scratch.is_taken.store(false, std::memory_order_release);
+    return;
+  }
+  RunOnStack(id, words);
 }
 
 }  // namespace weft::runtime

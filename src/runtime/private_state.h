@@ -62,6 +62,12 @@ struct SavedWord {
   std::atomic<uint64_t> check;
 };
 
+// Where a probe gathers its values, as the thread may be short of stack.
+struct alignas(64) FetchScratch {
+  std::atomic<bool> is_taken;
+  alignas(16) std::array<char, 7 * 1024> bytes;
+};
+
 struct PrivateState {
   RuntimeSettings settings;
   uint64_t threads_off_ring;
@@ -70,7 +76,8 @@ struct PrivateState {
   uint64_t late_rings_used;                     // a bit for each 64th of the next
   std::array<uint64_t, kMostRings> late_rings;  // where those not mapped at the start are
   std::array<uint64_t, 1024> readable_pages;    // those that held strings lately
-  std::array<SavedWord, 8192> saved_words;
+  std::array<SavedWord, 32768> saved_words;
+  std::array<FetchScratch, 64> scratch;
   SeccompFilters filters;
 };
 

@@ -133,6 +133,7 @@ enum class Mishap : uint8_t {
   kRegisterTaken,
   kClockForbidden,
   kValueUnchecked,
+  kValueForgotten,
   kCount,
 };
 

@@ -310,7 +310,7 @@ void SampleFeed::NoteRiskToUprobes(const KernelRecord& record, const ForkRecord&
                  .count = 1,
                  .detail = "processes forked by a child of the target, where this kernel may drop "
                            "the uprobes of one relative when another ends",
-                 .remedy = "use Linux 6.12 or later, or --cgroup"});
+                 .remedy = "use Linux 6.12 or later, or probe a line that has room for a jump"});
 }
 
 // The kernel takes all events off a process that execs a setuid program, as if it had exited.

@@ -27,10 +27,12 @@ void HeldValues::Match(const CallEvent& event) {
   } else if (const auto entered = entered_ns_.extract(event.stack_pointer);
              entered && event.time_ns - entered.mapped() < min_time_ns_) {
     // At once, or a long --min-time would hold every brief call of that long.
-    held_.erase({entered.mapped(), {event.stack_pointer, CallEdge::kEnter}});
+    const auto [first, end] =
+        held_.equal_range({entered.mapped(), {event.stack_pointer, CallEdge::kEnter}});
+    if (first != end) held_.erase(std::prev(end));
     return;
   }
-  if (record) held_[{event.time_ns, call}] = std::move(record.mapped());
+  if (record) held_.emplace(std::pair(event.time_ns, call), std::move(record.mapped()));
 }
 
 std::span<const uint64_t> HeldValues::Hold(std::span<const uint64_t> records,
@@ -49,7 +51,12 @@ std::span<const uint64_t> HeldValues::Hold(std::span<const uint64_t> records,
       Match(events.front());
     const CallEdge edge =
         layout->kind.type == kArgumentsType ? CallEdge::kEnter : CallEdge::kReturn;
-    waiting_[{StackPointerIn(record, *layout), edge}].assign(words.begin(), words.end());
+    const Call call(StackPointerIn(record, *layout), edge);
+    // Two calls can fall within one tick of the clock.
+    for (; waiting_.contains(call) && !events.empty() && events.front().time_ns == record.time_ns();
+         events = events.subspan(1))
+      Match(events.front());
+    waiting_[call].assign(words.begin(), words.end());
   }
   for (const CallEvent& event : events) Match(event);
   return others_;
@@ -58,8 +65,10 @@ std::span<const uint64_t> HeldValues::Hold(std::span<const uint64_t> records,
 std::span<const uint64_t> HeldValues::Release(std::span<const CallEvent> kept) {
   released_.clear();
   for (const CallEvent& event : kept) {
-    auto record = held_.extract({event.time_ns, {event.stack_pointer, event.edge()}});
-    if (!record) continue;
+    const auto [first, end] =
+        held_.equal_range({event.time_ns, {event.stack_pointer, event.edge()}});
+    if (first == end) continue;
+    auto record = held_.extract(first);
     record.mapped().front() = event.time_ns;
     released_.insert(released_.end(), record.mapped().begin(), record.mapped().end());
   }

@@ -40,7 +40,7 @@ class HeldValues {
   const SiteTable& sites_;
   uint64_t min_time_ns_;
   absl::flat_hash_map<Call, Record> waiting_;  // for their events
-  absl::btree_map<std::pair<uint64_t, Call>, Record> held_;
+  absl::btree_multimap<std::pair<uint64_t, Call>, Record> held_;
   absl::flat_hash_map<uint32_t, uint64_t> entered_ns_;  // of held entries, by stack pointer
   std::vector<uint64_t> others_;
   std::vector<uint64_t> released_;

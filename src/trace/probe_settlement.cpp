@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "expr/cpu.h"
 #include "patch/reasons.h"
 
 namespace weft {
@@ -21,7 +22,11 @@ Status Divert(const SettledProbes::Stub& stub, const std::string& why, ProbedMod
     obstacles.entries.insert(stub.site.address);
   } else if (IsLackOfRoom(why) && !stub.function && !stub.is_conditional) {
     obstacles.addresses[stub.site.address] = why;
-    obstacles.trap = TrapFeed::CanDefineUprobes() ? Trap::Kind::kUprobe : Trap::Kind::kBreakpoint;
+    const bool all_suit = std::ranges::all_of(obstacles.addresses, [&](const auto& obstacle) {
+      return SuitsUprobe(module.elf().BytesAt(obstacle.first, SIZE_MAX));
+    });
+    obstacles.trap =
+        all_suit && TrapFeed::CanDefineUprobes() ? Trap::Kind::kUprobe : Trap::Kind::kBreakpoint;
   } else {
     return Failure("cannot probe {} at {}, as {}; probe a line nearby", stub.name,
                    module.Describe(stub.site.address), why);

@@ -115,6 +115,10 @@ Gap MishapGap(Mishap mishap, uint64_t count) {
       return {gap_kind::kLostEvents, count,
               "values left null, as weft could not ask whether they are readable",
               "let the seccomp filter allow rt_sigprocmask or futex"};
+    case Mishap::kValueForgotten:
+      return {gap_kind::kMissingValues, count,
+              "values left null, as what a register held at its function's entry was not kept",
+              "the call began before the probe was set, or too many were open; probe its entry"};
     case Mishap::kRegisterTaken:
       return {gap_kind::kUnfollowedTasks, count,
               "processes traced only until they set the register %gs, which weft needs",

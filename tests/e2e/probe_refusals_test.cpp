@@ -48,6 +48,13 @@ TEST_F(ProbeRefusals, AValueThatIsMissingAtOneAddressStopsEverything) {
   EXPECT_THAT(GapText("missing_values"), HasSubstr("'typo' is unknown"));
 }
 
+TEST_F(ProbeRefusals, AResultThatATailCallHidesMustBeOptional) {
+  const std::string program = Compile(kShop, {"gcc", "-O2", "-g"});
+  ExpectRefused({"--args", "shop::Forgets $retval", program}, "tail call", "$retval?");
+  Trace({"--args", "shop::Forgets $retval?", program});
+  EXPECT_THAT(GapText("missing_values"), HasSubstr("tail call"));
+}
+
 TEST_F(ProbeRefusals, AnEarlierRecordingIsLeftAsItWas) {
   BuildCart();
   scratch.Write("weft.data", "earlier");
@@ -63,7 +70,8 @@ TEST_F(ProbeRefusals, EachMistakeGetsItsCauseAndARemedy) {
       {"shop::Price order->nmae", "did you mean name?", "weft list vars"},
       {"shop::Price weight.x", "'weight' is not a struct", "types"},
       {"shop::Price *ratio", "'ratio' is not a pointer", "types"},
-      {"shop::Price order->sizes[3]", "past the end of an array of 3", "smaller index"},
+      {"shop::Price order->sizes[3]", "outside an array of 3", "from 0 to 2"},
+      {"shop::Price ratio:s32", "floating-point", ":x"},
       {"shop::Price order->at:u8", "takes no type", "name a member"},
       {"shop::Price ratio:string", "neither an address nor an array", "leave out"},
       {"shop::Price %r99", "no register %r99", "%rdi"},

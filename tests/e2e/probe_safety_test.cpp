@@ -37,6 +37,21 @@ TEST_P(ProbeSafety, AFilterThatKillsForTheCopyIsHeeded) {
   EXPECT_EQ(Hits(), AtTheEdge());
 }
 
+TEST_P(ProbeSafety, AGlobalThatTheProgramHasProtectedIsNull) {
+  EXPECT_THAT(Probe({"look guarded[1]"}, {Workload("probed_hazards"), "guard"}),
+              ElementsAre("guarded[1]=9", "guarded[1]=null"));
+}
+
+TEST_P(ProbeSafety, AHitTakesLittleOfTheThreadsStack) {
+  const auto stack_used = [&](const Argv& arguments) {
+    const std::string out = Trace(arguments + Argv{Workload("probed_hazards"), "stack"}).out;
+    return std::stol(out.substr(out.find("used ") + 5));
+  };
+  const int64_t without = stack_used({"--probe", "pass_on"});
+  EXPECT_LT(stack_used({"--probe-stacks", "--probe", "look *item text"}), without + 1536);
+  EXPECT_THAT(Hits(), SizeIs(2));
+}
+
 TEST_P(ProbeSafety, APageThatComesAndGoesHarmsNothing) {
   const Lines hits = Probe({"look item->amount text"}, {Workload("probed_hazards"), "unmap"});
   EXPECT_THAT(hits, SizeIs(20000));
@@ -105,6 +120,7 @@ TEST_P(ProbeSafety, ARunningProgramIsProbedAndLeftAsItWas) {
   // Its call began before weft came, so what it has forgotten is not to be had.
   EXPECT_THAT(Hits(), ElementsAre(R"(done=1 line="one\n" forgotten=null)",
                                   R"(done=3 line="three\n" forgotten=null)"));
+  EXPECT_EQ(GapCount("missing_values"), 2);
   EXPECT_THAT(Hits("enter"), ElementsAre(R"(item->name="served")", R"(item->name="served")"));
   EXPECT_THAT(Weft({"script"}).out, ::testing::ContainsRegex("    serve .*\n    main "));
   EXPECT_EQ(CountChangedBytes(target.pid(), before), 0);
@@ -144,6 +160,12 @@ TEST_P(TrapProbes, APlaceWithNoRoomTakesATrapAndSaysSo) {
   // Through a script, each program gets its traps once.
   EXPECT_THAT(Probe({"tight_1 n=%rdi"}, {"--pending", "sh", "-c", tight + "; " + tight}),
               ElementsAre("n=10", "n=20", "n=30", "n=10", "n=20", "n=30"));
+}
+
+TEST_P(TrapProbes, ASystemCallGetsABreakpointAsAUprobeWouldHarmIt) {
+  EXPECT_THAT(Probe({"tight_call n=%rax", "tight_1 n=%rdi"}, {tight}),
+              ::testing::AllOf(Contains("n=39"), Contains("n=30")));
+  EXPECT_THAT(GapText("trap_probes"), Not(HasSubstr("a uprobe")));
 }
 
 TEST_P(TrapProbes, OnlyAUprobeFollowsPointers) {
@@ -197,16 +219,17 @@ TEST_F(ProbeSystemCalls, OneForEachLevelOfPointersAndNoneForTheStack) {
   const std::string shop = Compile(kShop, {"gcc", "-O0", "-g"});
   const Argv counted = {"-e", "syscalls:sys_enter_process_vm_readv", shop};
   if (const Outcome tried = Run(Tracer(counted)); tried.status != 0) GTEST_SKIP() << tried.err;
+  // Of two hits. At the second, `next` is null, which takes no call.
   for (const auto& [values, calls] : {std::pair{"weight ratio order origin orders_seen", 0},
-                                      {"order->id order->at order->sizes[1]", 1},
-                                      {"*order order->next->id", 2},
-                                      {"order->next->code order->next->next", 2},
+                                      {"order->id order->at order->sizes[1]", 2},
+                                      {"*order order->next->id", 3},
+                                      {"order->next->code order->next->next", 3},
                                       // A string literal is sure to be there.
-                                      {"order->name", 1}}) {
+                                      {"order->name", 2}}) {
     Trace(
         Argv{"--probe", fmt::format("{} {} if weight == 10", PlaceOf(kShop, "in_price"), values)} +
         counted);
-    EXPECT_EQ(Info()["counts"]["samples"], 2 * calls) << values;
+    EXPECT_EQ(Info()["counts"]["samples"], calls) << values;
   }
 }
 

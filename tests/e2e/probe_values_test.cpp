@@ -1,5 +1,7 @@
 // What probes log, from every kind of build, and beside gdb.
+#include <fstream>
 #include "base/text.h"
+
 #include "e2e/probe_test.h"
 
 namespace weft::testing {
@@ -103,6 +105,37 @@ TEST_P(ProbedBuild, CallsHaveTheirArgumentsAndResults) {
   EXPECT_THAT(Hits("exit"), ElementsAre("$retval=12", "$retval=22", "$retval=0", "$retval=-1"));
 }
 
+TEST_P(ProbedBuild, ANameMeansWhatTheCompilerTookItFor) {
+  const std::string source = "probed_names.cpp";
+  EXPECT_THAT(Probe({PlaceOf(source, "in_method") + " count this->count",
+                     PlaceOf(source, "in_closure") + " total bound",
+                     PlaceOf(source, "by_reference") + " limit",
+                     PlaceOf(source, "in_static") + " count", "Derived::operator bool ::total",
+                     PlaceOf(source, "after_using") + " level depth", "Sum* $params", "Take after?",
+                     "../workloads/" + PlaceOf(source, "in_lambda") + " each?"},
+                    {Compile(source, command)}),
+              ElementsAre("count=7 this->count=7", "total=20 bound=63", "limit=33", "count=7",
+                          "::total=2000", "level=4 depth=5", "parts_0=1 parts_1=2 parts_2=3",
+                          ::testing::MatchesRegex("after=(6|null)"),
+                          ::testing::MatchesRegex("each=(8|null)")));
+}
+
+TEST_P(ProbedBuild, AnArgumentOfUncertainPlaceIsRightOrMissing) {
+  const Lines hits = Probe({"pass_* last?"}, {Compile("probed_passing.c", command)});
+  EXPECT_THAT(
+      hits, ::testing::AllOf(SizeIs(5), Each(::testing::MatchesRegex(R"(last=(42|42\.0|null))"))));
+  EXPECT_EQ(hits.at(2), "last=42");
+}
+
+TEST_F(ProbeTest, AnOpaqueStructThatHasTwoMeaningsIsNotGuessed) {
+  std::ofstream(scratch / "other.c") << "struct item { char pad[8]; long id; } other = {{0}, 8};";
+  std::ofstream(scratch / "user.c") << "struct item; void use(struct item* item) {}";
+  const Argv command = {"gcc", "-g", "user.c"};
+  Trace({"--probe", "use item->id", Compile(kHazards, command)});
+  ExpectRefused({"--probe", "use item->id", Compile(kHazards, command + Argv{"other.c"})},
+                "no member 'id'", "list vars");
+}
+
 TEST_F(ProbeTest, ASeparateDebugFileServes) {
   Compile(kShop, {"gcc", "-O2", "-g", "-gz"});
   Shell(
@@ -191,6 +224,7 @@ TEST_F(ProbeTest, AnArgumentThatIsGoneIsRecalledFromItsOwnCall) {
     recalled += hits[i] == expected[i] ? 1 : 0;
   }
   EXPECT_GE(recalled, 270);
+  EXPECT_EQ(GapCount("missing_values"), hits.size() - recalled);
 }
 
 TEST_F(ProbeTest, AResultThatTheOptimiserHasDroppedIsNotLogged) {
@@ -237,6 +271,18 @@ TEST_F(ProbeTest, CopiesOfALineThatGdbLeavesOutAreAGap) {
   EXPECT_THAT(Probe({"copies.c:5 i"}, {"--probe-copies", "./copies"}),
               ElementsAre("i=0", "i=1", "i=2", "i=3"));
   EXPECT_EQ(GapCount("refused_probes"), 0);
+}
+
+TEST_F(ProbeTest, CopiesOfAnInlinedEntryAreAGapToo) {
+  scratch.Write("copies.c",
+                "volatile int sink;\nstatic inline void put(int n) {\n  sink = n;\n}\n"
+                "int main(void) {\n#pragma GCC unroll 4\n"
+                "  for (int i = 0; i < 4; ++i) put(i);\n}\n");
+  Shell("gcc -O2 -g copies.c -o copies");
+  const size_t hits = Probe({"put n"}, {"./copies"}).size();
+  EXPECT_EQ(GapCount("refused_probes"), 4 - hits);
+  EXPECT_THAT(Probe({"put n"}, {"--probe-copies", "./copies"}),
+              ElementsAre("n=0", "n=1", "n=2", "n=3"));
 }
 
 TEST_F(ProbeTest, ManyLargeVariablesAreCutToFit) {

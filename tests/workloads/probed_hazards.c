@@ -4,6 +4,8 @@
 //   signals  a timer's handler calls `look` too; it prints how many calls there were
 //   confined `look` runs under a filter that kills for process_vm_readv
 //   deep     `descend` recurses 300 deep, and forgets its argument on the way
+//   guard    `look` runs before and after the global `guarded` is protected
+//   stack    `look` runs on a signal stack; it prints how much of that was used
 //   wait     it obeys lines from its input, with `serve` open all the while
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -90,6 +92,24 @@ static void signals(void) {
   setitimer(ITIMER_REAL, &(struct itimerval){{0, 0}, {0, 0}}, NULL);
 }
 
+_Alignas(65536) long guarded[8192] = {0, 9};
+
+static void guard(void) {
+  look(NULL, "", 0);
+  mprotect(guarded, sizeof guarded, PROT_NONE);
+  look(NULL, "", 0);
+}
+
+static void on_own_stack(void) {
+  static char bytes[65536];
+  on_alarm(0);  // a thread's first event sets up its ring
+  memset(bytes, 'x', sizeof bytes);
+  sigaltstack(&(stack_t){.ss_sp = bytes, .ss_size = sizeof bytes}, NULL);
+  sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm, .sa_flags = SA_ONSTACK}, NULL);
+  raise(SIGALRM);
+  printf("used %zu\n", sizeof bytes - strspn(bytes, "x"));
+}
+
 static void confined(void) {
   struct sock_filter code[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
                                BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
@@ -114,6 +134,8 @@ int main(int argc, char** argv) {
   const char* mode = argc > 1 ? argv[1] : "";
   page = getpagesize();
   if (strcmp(mode, "unmap") == 0) unmap();
+  if (strcmp(mode, "guard") == 0) guard();
+  if (strcmp(mode, "stack") == 0) on_own_stack();
   if (strcmp(mode, "signals") == 0) signals();
   if (strcmp(mode, "confined") == 0) confined();
   if (strcmp(mode, "confined") == 0 && argc > 2) execv(argv[2], argv + 2);

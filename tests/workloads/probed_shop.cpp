@@ -1,4 +1,4 @@
-// For probes: each line that a test names ends in a comment with that name. It prints "total 3809".
+// For probes: each line that a test names ends in a comment with that name. It prints "total 3810".
 #include <cstdint>
 #include <cstdio>
 #include <cstring>

@@ -28,6 +28,19 @@ TIGHT(3);
 TIGHT(4);
 TIGHT(5);
 
+#if defined(__x86_64__)
+// It is getpid. Its system call has an entry of its own, and another right behind it.
+__asm__(
+    ".type tight_pid, @function\ntight_pid:\n.cfi_startproc\nmov $39, %eax\njmp tight_call\n"
+    ".cfi_endproc\n.size tight_pid, .-tight_pid\n"
+    ".type tight_call, @function\ntight_call:\n.cfi_startproc\nsyscall\nret\n"
+    ".cfi_endproc\n.size tight_call, 3\n");
+TIGHT(6);
+long tight_pid(void);
+#else
+#define tight_pid getpid
+#endif
+
 __attribute__((noinline)) void roomy(long number) {
   __asm__ volatile("nop; nop; nop; nop; nop" : : "r"(number));
 }
@@ -55,7 +68,7 @@ static void round_of_calls(void) {
     _exit(0);
   }
   wait(NULL);
-  puts("done");
+  puts(tight_pid() == getpid() ? "done" : "wrong");
   fflush(stdout);
 }
 

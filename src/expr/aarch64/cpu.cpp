@@ -19,6 +19,8 @@ std::optional<Object> NamedRegister(std::string_view /*name*/) { return std::nul
 std::optional<Object> ArgumentRegister(unsigned /*number*/) { return std::nullopt; }
 std::string_view KernelRegisterName(uint64_t /*number*/) { return ""; }
 
+bool SuitsUprobe(std::string_view /*code*/) { return false; }
+
 int64_t OffsetOfThreadData(const GElf_Phdr& segment) {
   return static_cast<int64_t>(std::max<uint64_t>(16, segment.p_align));
 }

@@ -27,17 +27,27 @@ struct Passing {
   uint64_t alignment = 8;
 };
 
-bool IsCopyOrMove(Dwarf_Die function, const Type& record) {
+// Those of a constructor whose first is a reference to its own class; else zero.
+size_t ParametersIfCopying(Dwarf_Die function, const Type& record) {
   const std::string_view name = NameOf(record.die);
-  if (NameOf(function) != name.substr(0, name.find('<'))) return false;
+  if (NameOf(function) != name.substr(0, name.find('<'))) return 0;
   std::vector<Dwarf_Die> parameters = ChildrenOf(function);
   std::erase_if(parameters, [](const Dwarf_Die& parameter) {
     return TagOf(parameter) != DW_TAG_formal_parameter || FlagOf(parameter, DW_AT_artificial);
   });
-  if (parameters.size() != 1) return false;
+  if (parameters.empty()) return 0;
   const Type type = TypeOf(parameters.front());
-  return type.kind == Kind::kReference && type.element->kind == Kind::kRecord &&
-         NameOf(type.element->die) == name;
+  const bool is_own = type.kind == Kind::kReference && type.element->kind == Kind::kRecord &&
+                      NameOf(type.element->die) == name;
+  return is_own ? parameters.size() : 0;
+}
+
+// A constructor with more parameters copies if they have defaults, which DWARF leaves out.
+bool MayHaveCopyWithDefaults(const Type& record) {
+  return !HasOwn(record.die, DW_AT_calling_convention) &&
+         std::ranges::any_of(ChildrenOf(record.die), [&](const Dwarf_Die& child) {
+           return TagOf(child) == DW_TAG_subprogram && ParametersIfCopying(child, record) > 1;
+         });
 }
 
 // Whether copying or destroying it takes code. clang says so, and gcc leaves it to be worked out.
@@ -53,7 +63,7 @@ bool IsPassedByReference(Type type, DebugInfo& debug, int depth) {
   for (const Dwarf_Die& child : ChildrenOf(type.die)) {
     if (NumberOf(child, DW_AT_virtuality).value_or(0) != 0) return true;
     if (TagOf(child) != DW_TAG_subprogram || FlagOf(child, DW_AT_artificial)) continue;
-    const bool copies = IsCopyOrMove(child, type);
+    const bool copies = ParametersIfCopying(child, type) == 1;
     if (!copies && !NameOf(child).starts_with('~')) continue;
     const bool is_deleted = FlagOf(child, DW_AT_deleted);
     if (!is_deleted && NumberOf(child, DW_AT_defaulted) != DW_DEFAULTED_in_class) return true;
@@ -73,8 +83,15 @@ class Classifier {
     const Type type = Complete(declared, debug_);
     if (IsPassedByReference(type, debug_, 0)) return {{Class::kInteger}, /*by_reference=*/true};
     passing_ = {};
+    end_bit_ = 0;
+    natural_alignment_ = 1;
+    is_unsure_ = false;
     Add(type, 0, 0, 0);
     if (type.size > 16 && !IsVector(type)) passing_.words = {Class::kMemory};
+    // Unnamed bit fields are not described, and count as integers.
+    const bool has_odd_tail = end_bit_ != 0 && 8 * type.size >= end_bit_ + (8 * natural_alignment_);
+    if (is_unsure_ || (has_odd_tail && !passing_.Has(Class::kMemory)))
+      passing_.words = {Class::kUnknown};
     return passing_;
   }
 
@@ -90,20 +107,26 @@ class Classifier {
     }
   }
 
+  void Align(uint64_t alignment) {
+    passing_.alignment = std::max(passing_.alignment, alignment);
+    natural_alignment_ = std::max(natural_alignment_, alignment);
+  }
+
   void Add(const Type& declared, uint64_t bit, uint32_t bit_size, int depth) {
     const Type type = Complete(declared, debug_);
-    if (type.die.addr != nullptr) {
-      passing_.alignment =
-          std::max(passing_.alignment, NumberOf(type.die, DW_AT_alignment).value_or(0));
-    }
+    if (type.die.addr != nullptr) Align(NumberOf(type.die, DW_AT_alignment).value_or(0));
     if (type.kind == Kind::kVoid || IsVector(type) || depth > kDeepestNesting ||
         (type.kind == Kind::kRecord && HasOwn(type.die, DW_AT_declaration))) {
       Mark(0, 64, Class::kUnknown);
     } else if (type.kind == Kind::kRecord) {
+      is_unsure_ = is_unsure_ || MayHaveCopyWithDefaults(type);
       for (const Member& member : MembersOf(type)) {
+        Align(NumberOf(member.die, DW_AT_alignment).value_or(0));
         Add(TypeOf(member.die), bit + member.bit_offset.value_or(0), member.bit_size, depth + 1);
       }
     } else if (type.kind == Kind::kArray) {
+      // Compilers disagree on a flexible array.
+      if (!type.count) Mark(0, 64, Class::kUnknown);
       for (uint64_t i = 0; i < std::min<uint64_t>(type.count.value_or(0), 16); ++i) {
         Add(*type.element, bit + (8 * i * type.element->size), 0, depth + 1);
       }
@@ -113,8 +136,11 @@ class Classifier {
   }
 
   void AddScalar(const Type& type, uint64_t bit, uint32_t bit_size) {
-    passing_.alignment = std::max(passing_.alignment, type.size);
+    Align(type.size);
+    end_bit_ = std::max(end_bit_, bit + (bit_size != 0 ? bit_size : 8 * type.size));
     const bool is_misaligned = bit_size == 0 && type.size != 0 && bit % (8 * type.size) != 0;
+    // What a packed struct is aligned to is not described.
+    is_unsure_ = is_unsure_ || (is_misaligned && type.size > 8);
     if (is_misaligned || (type.kind == Kind::kFloat && type.size > 8))
       return Mark(0, 64, Class::kMemory);
     Mark(bit, bit_size != 0 ? bit_size : 8 * type.size,
@@ -123,6 +149,9 @@ class Classifier {
 
   DebugInfo& debug_;
   Passing passing_;
+  uint64_t end_bit_ = 0;  // of the last scalar
+  uint64_t natural_alignment_ = 1;
+  bool is_unsure_ = false;
 };
 
 // Nothing, and with none taken, if there are too few left.

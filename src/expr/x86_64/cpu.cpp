@@ -53,6 +53,18 @@ std::string_view KernelRegisterName(uint64_t number) {
 }
 
 // The data ends just below the thread pointer, and keeps its place within its alignment.
+bool SuitsUprobe(std::string_view code) {
+  // Those that it refuses (segments, lock, VEX), and those that trap, repeat or show the step.
+  constexpr std::string_view kHarmless = "\x64\x65\x66\x67\xf2\xf3@ABCDEFGHIJKLMNO";
+  constexpr std::string_view kHarmed =
+      "\x26\x2e\x36\x3e\xf0\x62\xc4\xc5\x8e\x8f\x9c\x9d\xcc\xcd\xcf\xf1\xf4"
+      "\xa4\xa5\xa6\xa7\xaa\xab\xac\xad\xae\xaf";
+  code.remove_prefix(std::min(code.find_first_not_of(kHarmless), code.size()));
+  return !code.empty() && kHarmed.find(code.front()) == std::string_view::npos &&
+         !code.starts_with("\x0f\x05") && !code.starts_with("\x0f\x34") &&
+         !code.starts_with("\x0f\x0b");
+}
+
 int64_t OffsetOfThreadData(const GElf_Phdr& segment) {
   const uint64_t mask = std::max<uint64_t>(segment.p_align, 1) - 1;
   return -static_cast<int64_t>(segment.p_memsz + ((0 - segment.p_vaddr - segment.p_memsz) & mask));
