@@ -18,6 +18,7 @@ void AddOwnVariables(Dwarf_Die scope, int depth, std::vector<Variable>& variable
       AddOwnVariables(child, depth + 1, variables);
       for (Variable& element : std::span(variables).subspan(first)) {
         if (element.name.empty()) element.name = NameOf(child);
+        if (element.name.empty()) element.name = "pack";  // gcc often leaves the name out
         element.name.resize(std::min(element.name.size(), element.name.find('#')));
       }
     } else if (tag == DW_TAG_formal_parameter ||

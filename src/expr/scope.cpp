@@ -76,6 +76,12 @@ bool IsOptimisedByClang(const CodePoint& point) {
                                      FlagOf(point.holder, DW_AT_GNU_all_call_sites));
 }
 
+// Compilers describe such a parameter as a float from the first instruction on.
+bool ComesAsDouble(const Type& type, Dwarf_Die function) {
+  return type.kind == Type::Kind::kFloat && type.size == sizeof(float) && IsWrittenInC(function) &&
+         !FlagOf(function, DW_AT_prototyped);
+}
+
 }  // namespace
 
 const std::vector<Variable>& Scope::variables() {
@@ -217,8 +223,11 @@ Object Scope::ObjectOf(const Variable& variable) {
   const bool has_holes =
       object.pieces.empty() ||
       std::ranges::count(object.pieces, Piece::Kind::kMissing, &Piece::kind) != 0;
-  if (variable.is_parameter && frame_.IsAtEntry() && !frame_.point().is_inlined() &&
-      (is_fixed || (is_passed && has_holes && moment_ == Moment::kEntry))) {
+  const bool is_arriving =
+      variable.is_parameter && frame_.IsAtEntry() && !frame_.point().is_inlined();
+  if (is_arriving && ComesAsDouble(object.type, frame_.point().holder))
+    return Object::Missing(object.type, "is not converted yet, as its function has no prototype");
+  if (is_arriving && (is_fixed || (is_passed && has_holes && moment_ == Moment::kEntry))) {
     if (std::optional<Object> passed = PassedAtEntry(die)) {
       if (!ContradictsAbi(object, *passed, frame_.Cfa())) return *std::move(passed);
       return Object::Missing(object.type, "is passed by an ABI that weft does not know");
@@ -252,10 +261,6 @@ std::optional<Object> Scope::PassedAtEntry(Dwarf_Die parameter) {
   for (const Variable& each : ParametersOf(point.holder)) {
     types.push_back(TypeOf(each.die));
     if (each.die.addr != parameter.addr) continue;
-    // With no prototype, a float comes as a double.
-    if (types.back().kind == Type::Kind::kFloat && types.back().size == sizeof(float) &&
-        IsWrittenInC(point.holder) && !FlagOf(point.holder, DW_AT_prototyped))
-      break;
     const std::vector<Object> placed = PlaceParameters(types, TypeOf(point.holder), debug());
     if (placed.size() == types.size()) return placed.back();
   }

@@ -6,6 +6,8 @@
 #include "binary/kernel_symbols.h"
 #include "sample/ring_set.h"
 #include "sample/sampling_plan.h"
+#include "sample/tracefs.h"
+#include "sample/trap_feed.h"
 
 namespace weft {
 namespace {
@@ -46,6 +48,19 @@ Finding CheckDescriptors(const SamplingMachine& machine) {
                                  2 * kManyThreads * machine.cpu_count));
 }
 
+Finding CheckTracepoints() {
+  const Result<Tracefs> tracefs = Tracefs::Open();
+  const Status status = tracefs.ok() ? tracefs->ListEvents().status() : tracefs.status();
+  if (!status.ok()) return Finding::FromError("tracepoints", status);
+  return {"tracepoints", true, "-e takes those that weft list events shows"};
+}
+
+Finding CheckKernelProbes() {
+  const Status status = TrapFeed::CheckKprobes();
+  if (!status.ok()) return Finding::FromError("kernel probes", status);
+  return {"kernel probes", true, "--probe takes FUNC@kernel"};
+}
+
 }  // namespace
 
 std::vector<Finding> DiagnoseSampling() {
@@ -77,6 +92,12 @@ std::vector<Finding> DiagnoseSampling() {
       Finding::Of("exact losses", support.lost_counts, "every lost sample is counted",
                   "samples lost in a recording's last moments may go uncounted",
                   "use Linux 6.0 or later"),
+      CheckTracepoints(),
+      CheckKernelProbes(),
+      Finding::Of("uprobes", TrapFeed::CanDefineUprobes(),
+                  "a probe with no room for a jump gets a uprobe",
+                  "a probe with no room for a jump gets one of four breakpoints",
+                  "none is needed for most probes; run as root, with CONFIG_UPROBE_EVENTS"),
   };
 }
 

@@ -6,7 +6,7 @@
 
 namespace weft {
 
-// Tries each thing that sampling needs, on weft itself.
+// Tries each thing that sampling and the kernel's probes need, on weft itself.
 std::vector<Finding> DiagnoseSampling();
 
 }  // namespace weft

@@ -169,6 +169,8 @@ TEST_F(OrdinaryUserTest, DoctorNamesWhatNeedsPrivilegeAndTheExactRemedy) {
   EXPECT_EQ(checks["sampling"]["works"], true);
   EXPECT_EQ(checks["kernel frames"]["works"], false);
   EXPECT_EQ(checks["cgroups and all CPUs"]["works"], false);
+  EXPECT_EQ(checks["uprobes"]["works"], false);
+  EXPECT_THAT(checks["kernel probes"].value("remedy", ""), HasSubstr("root"));
   EXPECT_THAT(Weft({"doctor"}).out, HasSubstr("sudo sysctl kernel.perf_event_paranoid=1"));
   ExpectOneMessage(Run(Recorder({"-e", "context-switches", "true"})), 125, "kernel", "paranoid=1");
 }

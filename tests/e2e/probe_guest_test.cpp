@@ -35,6 +35,7 @@ TEST_F(GuestKernelProbes, RegistersServeWithNoImage) {
   EXPECT_THAT(hits, ElementsAre("count=777", "count=777", "$retval=223"));
   EXPECT_THAT(Weft({"script"}).out, ::testing::ContainsRegex("    vfs_read .*\n    ksys_read "));
   EXPECT_EQ(Definitions(), "");
+  EXPECT_THAT(Weft({"doctor"}).out, ::testing::ContainsRegex("yes +kernel probes"));
   ExpectRefused(Argv{"--probe", "vfs_read@kernel count"} + reader, "'count' is unknown",
                 "--vmlinux");
   ExpectRefused(Argv{"--probe", "vfs_raed@kernel"} + reader, "did you mean vfs_read",

@@ -165,7 +165,8 @@ TEST_P(TrapProbes, APlaceWithNoRoomTakesATrapAndSaysSo) {
 TEST_P(TrapProbes, ASystemCallGetsABreakpointAsAUprobeWouldHarmIt) {
   EXPECT_THAT(Probe({"tight_call n=%rax", "tight_1 n=%rdi"}, {tight}),
               ::testing::AllOf(Contains("n=39"), Contains("n=30")));
-  EXPECT_THAT(GapText("trap_probes"), Not(HasSubstr("a uprobe")));
+  EXPECT_THAT(GapText("trap_probes"),
+              ::testing::AllOf(HasSubstr("tight_call"), Not(HasSubstr("a uprobe"))));
 }
 
 TEST_P(TrapProbes, OnlyAUprobeFollowsPointers) {

@@ -107,17 +107,19 @@ TEST_P(ProbedBuild, CallsHaveTheirArgumentsAndResults) {
 
 TEST_P(ProbedBuild, ANameMeansWhatTheCompilerTookItFor) {
   const std::string source = "probed_names.cpp";
-  EXPECT_THAT(Probe({PlaceOf(source, "in_method") + " count this->count",
-                     PlaceOf(source, "in_closure") + " total bound",
-                     PlaceOf(source, "by_reference") + " limit",
-                     PlaceOf(source, "in_static") + " count", "Derived::operator bool ::total",
-                     PlaceOf(source, "after_using") + " level depth", "Sum* $params", "Take after?",
-                     "../workloads/" + PlaceOf(source, "in_lambda") + " each?"},
-                    {Compile(source, command)}),
-              ElementsAre("count=7 this->count=7", "total=20 bound=63", "limit=33", "count=7",
-                          "::total=2000", "level=4 depth=5", "parts_0=1 parts_1=2 parts_2=3",
-                          ::testing::MatchesRegex("after=(6|null)"),
-                          ::testing::MatchesRegex("each=(8|null)")));
+  EXPECT_THAT(
+      Probe({PlaceOf(source, "in_method") + " count this->count",
+             PlaceOf(source, "in_closure") + " total bound",
+             PlaceOf(source, "by_reference") + " limit", PlaceOf(source, "in_static") + " count",
+             "Derived::operator bool ::total", PlaceOf(source, "after_using") + " level depth",
+             "Sum* $params", "Take after?",
+             "../workloads/" + PlaceOf(source, "in_lambda") + " each?"},
+            {Compile(source, command)}),
+      ElementsAre("count=7 this->count=7", "total=20 bound=63", "limit=33", "count=7",
+                  "::total=2000", "level=4 depth=5",
+                  ::testing::AnyOf("parts_0=1 parts_1=2 parts_2=3", "pack_0=1 pack_1=2 pack_2=3"),
+                  ::testing::MatchesRegex("after=(6|null)"),
+                  ::testing::MatchesRegex("each=(8|null)")));
 }
 
 TEST_P(ProbedBuild, AnArgumentOfUncertainPlaceIsRightOrMissing) {

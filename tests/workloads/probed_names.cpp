@@ -2,7 +2,11 @@
 #include <algorithm>
 #include <vector>
 
+#if defined(__clang__)
 #define OUT_OF_LINE __attribute__((noinline))
+#else
+#define OUT_OF_LINE __attribute__((noipa))
+#endif
 
 volatile long sink;
 int count = 1000;

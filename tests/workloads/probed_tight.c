@@ -29,12 +29,14 @@ TIGHT(4);
 TIGHT(5);
 
 #if defined(__x86_64__)
-// It is getpid. Its system call has an entry of its own, and another right behind it.
+// It is getpid. Its system call has an entry of its own, and all that a short jump could reach from
+// there is other entries.
+#define WALL ".rept 130\n.cfi_startproc\nret\n.cfi_endproc\n.endr\n"
 __asm__(
     ".type tight_pid, @function\ntight_pid:\n.cfi_startproc\nmov $39, %eax\njmp tight_call\n"
-    ".cfi_endproc\n.size tight_pid, .-tight_pid\n"
+    ".cfi_endproc\n.size tight_pid, .-tight_pid\n" WALL
     ".type tight_call, @function\ntight_call:\n.cfi_startproc\nsyscall\nret\n"
-    ".cfi_endproc\n.size tight_call, 3\n");
+    ".cfi_endproc\n.size tight_call, 3\n" WALL);
 TIGHT(6);
 long tight_pid(void);
 #else
