@@ -7,6 +7,7 @@
 #include "format/file_writer.h"
 #include "process/command.h"
 #include "sample/sample_feed.h"
+#include "symbols/code_context.h"
 
 namespace weft {
 namespace {
@@ -21,7 +22,7 @@ Result<Samples> Collect(const std::vector<std::string>& argv, Sink& sink, CodeCo
   WEFT_ASSIGN(RingSet rings, OpenRings(plan.ring_size, false));
   Samples samples;
   feed = std::make_unique<SampleFeed>(
-      plan, std::move(rings), sink, code,
+      plan, std::move(rings), sink, code.modules(), &code.hidden(),
       [&](PlacedSample& sample) { samples.push_back(std::move(sample)); });
   WEFT_TRY(feed->Start({.ids = {command->pid()}, .command = argv}, /*stopped=*/false));
   WEFT_TRY(command->Release());

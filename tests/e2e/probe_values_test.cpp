@@ -1,7 +1,7 @@
 // What probes log, from every kind of build, and beside gdb.
 #include <fstream>
-#include "base/text.h"
 
+#include "base/text.h"
 #include "e2e/probe_test.h"
 
 namespace weft::testing {
