@@ -4,15 +4,15 @@
 #include <stdlib.h>
 #include <time.h>
 
-struct customer {
+struct Customer {
   long id;
   const char* name;
 };
 
-struct order {
+struct Order {
   long id;
   long amount;
-  const struct customer* customer;
+  const struct Customer* customer;
 };
 
 long visits;
@@ -25,7 +25,7 @@ static double now_ns(void) {
 
 // The probed instructions are a push and a no-op, which the kernel emulates: a uprobe's cheapest
 // case.
-__attribute__((noinline)) void visit(long round, int value, const struct order* order,
+__attribute__((noinline)) void visit(long round, int value, const struct Order* order,
                                      const char* literal) {
   volatile long on_stack = round;
   volatile int also_on_stack = value;
@@ -38,8 +38,8 @@ int main(int argc, char** argv) {
   if (argc < 2) return 2;
   const long count = strtol(argv[1], NULL, 10);
   char name[] = "Ada";
-  const struct customer customer = {7, name};
-  const struct order order = {1, 250, &customer};
+  const struct Customer customer = {7, name};
+  const struct Order order = {1, 250, &customer};
   const double start = now_ns();
   for (long round = 0; round < count; ++round) visit(round, (int)(round * 3), &order, "constant");
   printf("%f\n", (now_ns() - start) / (double)count);

@@ -20,9 +20,21 @@ bool GlobMatches(const std::string& glob, std::string_view text) {
   return fnmatch(glob.c_str(), std::string(text).c_str(), 0) == 0;
 }
 
+// "f" of "f.isra.0", which the optimiser has made of all of f. A C++ name loses that ending with
+// its parameters.
+std::string_view WithoutCloneSuffix(std::string_view name) {
+  constexpr size_t kNowhere = std::string_view::npos;
+  if (name.find('.') == kNowhere || name.find(".part.") != kNowhere ||
+      name.find(".cold") != kNowhere)
+    return name;
+  for (const std::string_view suffix : {".isra.", ".constprop.", ".lto_priv.", ".llvm."})
+    name = name.substr(0, name.find(suffix));
+  return name;
+}
+
 template <typename Predicate>
 bool AnySpelling(const PatternCandidate& candidate, Predicate matches) {
-  const std::string_view bare = WithoutParameters(candidate.name);
+  const std::string_view bare = WithoutCloneSuffix(WithoutParameters(candidate.name));
   const std::string_view qualified = WithoutReturnType(bare);
   return matches(candidate.name) || matches(bare) || matches(qualified) ||
          matches(WithoutSuffixes(qualified)) ||

@@ -9,13 +9,12 @@
 
 namespace weft {
 
-// The declaration of a static member of the class or of a base.
-std::optional<Dwarf_Die> FindStaticMember(const Type& record, std::string_view name,
-                                          DebugInfo& debug);
+// The declaration of a static member or an enumerator of the class itself, and not of a base.
+std::optional<Dwarf_Die> FindOwnStatic(const Type& record, std::string_view name);
 
 // The declaration that hides any global of that name at the point: a static member of a class
-// around it, what `using` has brought in, or a variable of the function that a lambda is written
-// in.
+// around it, an enumerator, a template's parameter, what `using` has brought in, or a variable of
+// the function that a lambda is written in.
 std::optional<Dwarf_Die> FindNearerVariable(DebugInfo& debug, const CodePoint& point,
                                             std::string_view name);
 

@@ -81,6 +81,10 @@ bool MarksEachStatement(Unit& unit) {
   return !unit.IsByClang() && !std::ranges::all_of(unit.rows(), &LineRow::is_statement);
 }
 
+void AddUnlessLast(const CodePoint& point, std::vector<CodePoint>& list) {
+  if (list.empty() || list.back().address != point.address) list.push_back(point);
+}
+
 }  // namespace
 
 SourceFile::SourceFile(DebugInfo& debug, std::string_view path) : debug_(debug) {
@@ -116,9 +120,6 @@ SourceFile::Points SourceFile::PointsOf(uint32_t line) {
   }
   points.is_unmarked = first_column == UINT32_MAX;
   std::set<const void*> blocks;
-  const auto add = [](const CodePoint& point, std::vector<CodePoint>& list) {
-    if (list.empty() || list.back().address != point.address) list.push_back(point);
-  };
   for (const Statement& statement : found->second) {
     const auto& [unit, row] = statement;
     if (!row.is_statement && !points.is_unmarked) continue;
@@ -134,8 +135,8 @@ SourceFile::Points SourceFile::PointsOf(uint32_t line) {
     const CodePoint point =
         holder ? PointOf(statement, *holder, scopes)
                : CodePoint{row.address, unit, {}, {}, unit->files()[row.file], line};
-    if (is_first) add(point, points.firsts);
-    if (is_copy) add(point, points.copies);
+    if (is_first) AddUnlessLast(point, points.firsts);
+    if (is_copy) AddUnlessLast(point, points.copies);
   }
   return points;
 }

@@ -88,7 +88,8 @@ Type Describe(std::optional<Dwarf_Die> die, int depth) {
     case DW_TAG_restrict_type:
     case DW_TAG_atomic_type: return inner();
     case DW_TAG_array_type: return DescribeArray(*die, depth);
-    case DW_TAG_unspecified_type: return PointerTo({});  // that of nullptr
+    case DW_TAG_unspecified_type:  // that of nullptr, or a result that was deduced as void
+      return NameOf(*die).find("auto") == std::string_view::npos ? PointerTo({}) : Type{};
     case DW_TAG_pointer_type:
     case DW_TAG_reference_type:
     case DW_TAG_rvalue_reference_type:
@@ -209,6 +210,11 @@ Type PointerTo(Type target) {
 Type TypeOf(Dwarf_Die die) {
   return TagOf(die) == DW_TAG_base_type ? Describe(die, 0)
                                         : Describe(LinkedDie(die, DW_AT_type), 0);
+}
+
+bool ReturnsValue(Dwarf_Die function) {
+  const Type type = TypeOf(function);
+  return type.kind != Kind::kVoid || type.die.addr != nullptr;
 }
 
 std::string TypeNameOf(Dwarf_Die die) { return SpellType(LinkedDie(die, DW_AT_type), 0); }

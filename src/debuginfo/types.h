@@ -46,6 +46,8 @@ Type PointerTo(Type target);
 // Of a variable, a member, or what a function returns.
 Type TypeOf(Dwarf_Die die);
 
+bool ReturnsValue(Dwarf_Die function);
+
 // As the source would write it.
 std::string TypeNameOf(Dwarf_Die die);
 

@@ -56,7 +56,12 @@ std::vector<Variable> WithPacksNumbered(std::vector<Variable> variables) {
       return !next.is_parameter || next.name != first->name;
     });
     const bool is_pack = end - first > 1 && !first->name.empty();
-    for (int i = 0; is_pack && first + i != end; ++i) first[i].name += fmt::format("_{}", i);
+    for (int i = 0; is_pack && first + i != end; ++i) {
+      std::string name = fmt::format("{}_{}", first[i].name, i);
+      while (std::ranges::count(variables, name, &Variable::name) != 0) name += '_';
+      first[i].name = name;
+    }
+    std::ranges::replace(first->name, '#', '_');  // as gcc numbers some
     first = end;
   }
   return variables;
@@ -99,7 +104,8 @@ std::string VisibleQualifier(Dwarf_Die die) {
 }
 
 bool IsDefined(Dwarf_Die variable) {
-  return HasOwn(variable, DW_AT_location) || dwarf_hasattr_integrate(&variable, DW_AT_const_value);
+  return HasOwn(variable, DW_AT_location) ||
+         dwarf_hasattr_integrate(&variable, DW_AT_const_value) != 0;
 }
 
 // Of all variables with one name, that in the innermost scope around the point.

@@ -45,6 +45,9 @@ int64_t OffsetOfThreadData(const GElf_Phdr& segment);
 std::vector<Object> PlaceParameters(const std::vector<Type>& parameters, const Type& result,
                                     DebugInfo& debug);
 
+// Under any of this CPU's ABIs.
+bool MayHoldArgument(uint64_t register_number);
+
 // At a return instruction.
 Object PlaceResult(const Type& result, DebugInfo& debug);
 

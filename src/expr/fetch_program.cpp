@@ -11,7 +11,7 @@
 namespace weft {
 namespace {
 
-using Kind = TermNode::Kind;
+using TermKind = TermNode::Kind;
 
 constexpr int64_t kWidestGap = 64;  // between two parts of one read
 constexpr int64_t kFurthestOperand = 1 << 30;
@@ -23,9 +23,10 @@ std::optional<Operand> AddressOperand(const Term& address, Operand::Kind kind, u
   const auto [base, offset] = SplitAddress(address);
   if (!base || std::abs(offset) > kFurthestOperand) return std::nullopt;
   Operand operand{.kind = kind, .size = static_cast<uint8_t>(size), .number = offset};
-  operand.in_module = base->kind == Kind::kModuleAddress;
+  operand.in_module = base->kind == TermKind::kModuleAddress;
   if (operand.in_module) return operand;
-  if (base->kind != Kind::kRegister || base->number >= kCpu.general_registers) return std::nullopt;
+  if (base->kind != TermKind::kRegister || base->number >= kCpu.general_registers)
+    return std::nullopt;
   operand.base = base->number;
   return operand;
 }
@@ -33,12 +34,12 @@ std::optional<Operand> AddressOperand(const Term& address, Operand::Kind kind, u
 // If one instruction or so can push it.
 std::optional<Operand> OperandOf(const Term& term) {
   switch (term->kind) {
-    case Kind::kConstant: return Operand{.number = static_cast<int64_t>(term->number)};
-    case Kind::kRegister:
+    case TermKind::kConstant: return Operand{.number = static_cast<int64_t>(term->number)};
+    case TermKind::kRegister:
       return Operand{.kind = Operand::Kind::kRegister,
                      .base = static_cast<uint8_t>(term->number),
                      .skipped_bytes = static_cast<uint8_t>(term->size)};
-    case Kind::kLoad:
+    case TermKind::kLoad:
       if (!term->is_safe) return std::nullopt;
       return AddressOperand(term->operands[0], Operand::Kind::kMemory, term->size);
     default: return AddressOperand(term, Operand::Kind::kAddress, sizeof(uint64_t));
@@ -113,9 +114,10 @@ class FetchCompiler {
   void EmitValue(const Term& bound) {
     for (const Term& operand : bound->operands) EmitValue(operand);
     switch (bound->kind) {
-      case Kind::kConstant: return Emit({.op = FetchOp::kConstant, .number = bound->number});
-      case Kind::kInteger: return Emit({FetchOp::kCalculate, static_cast<uint8_t>(bound->number)});
-      case Kind::kSelect: return Emit({FetchOp::kSelect});
+      case TermKind::kConstant: return Emit({.op = FetchOp::kConstant, .number = bound->number});
+      case TermKind::kInteger:
+        return Emit({FetchOp::kCalculate, static_cast<uint8_t>(bound->number)});
+      case TermKind::kSelect: return Emit({FetchOp::kSelect});
       default:
         return Emit(
             {FetchOp::kData, bound->read, static_cast<uint16_t>(bound->number), bound->size});
@@ -170,10 +172,11 @@ class FetchCompiler {
   };
 
   static Read ReadFor(const Term& term) {
-    if (term->kind == Kind::kThreadPointer) return {.op = FetchOp::kStore, .end = sizeof(uint64_t)};
+    if (term->kind == TermKind::kThreadPointer)
+      return {.op = FetchOp::kStore, .end = sizeof(uint64_t)};
     FetchOp op = term->is_text ? FetchOp::kReadText : FetchOp::kRead;
     if (term->is_safe) op = FetchOp::kCopy;
-    if (term->kind == Kind::kSaved) op = FetchOp::kRecall;
+    if (term->kind == TermKind::kSaved) op = FetchOp::kRecall;
     const auto [base, offset] = SplitAddress(term->operands[0]);
     if (offset > kFurthestOperand || offset < -kFurthestOperand)
       return {op, term->operands[0], 0, term->size};
@@ -189,7 +192,7 @@ class FetchCompiler {
   bool AddInput(const Term& term) {
     if (InputOf(term)) return true;
     const bool is_full = inputs_.size() + kInputsKeptForRegisters >= kMostFetchInputs;
-    if (!OperandOf(term) || (is_full && term->kind == Kind::kLoad)) return false;
+    if (!OperandOf(term) || (is_full && term->kind == TermKind::kLoad)) return false;
     inputs_.push_back(term);
     return true;
   }
@@ -230,13 +233,13 @@ class FetchCompiler {
 
   Term PlaceOf(const Term& term) const {
     if (const std::optional<size_t> input = InputOf(term)) {
-      return MakeTerm({.kind = Kind::kData,
-                       .size = term->kind == Kind::kLoad ? term->size : 8,
+      return MakeTerm({.kind = TermKind::kData,
+                       .size = term->kind == TermKind::kLoad ? term->size : 8,
                        .number = inputs_offset() + (*input * sizeof(uint64_t))});
     }
     const Read wanted = ReadFor(term);
     const size_t index = IndexOf(wanted, 0);
-    return MakeTerm({.kind = Kind::kData,
+    return MakeTerm({.kind = TermKind::kData,
                      .read = static_cast<uint8_t>(index + 1),
                      .size = static_cast<uint32_t>(wanted.end - wanted.start),
                      .number = reads_[index].offset + (wanted.start - reads_[index].start)});
@@ -254,7 +257,7 @@ class FetchCompiler {
 std::string_view ObstacleInCondition(const Term& term) {
   // Two more for the key beneath a value that is saved, and for a read's displacement.
   const bool is_deep = StackNeededFor(term) + 2 > kDeepestFetchStack;
-  if (is_deep || AnyPart(term, [](const TermNode& node) { return node.kind == Kind::kReal; })) {
+  if (is_deep || AnyPart(term, [](const TermNode& node) { return node.kind == TermKind::kReal; })) {
     return "takes a computation that weft cannot do inside the program";
   }
   return ObstacleInStub(term);
@@ -262,7 +265,8 @@ std::string_view ObstacleInCondition(const Term& term) {
 
 std::string_view ObstacleInStub(const Term& term) {
   constexpr uint64_t kFirstWideOnlyVector = 67;
-  if (term->kind == Kind::kRegister && term->size != 0 && term->number >= kFirstWideOnlyVector) {
+  if (term->kind == TermKind::kRegister && term->size != 0 &&
+      term->number >= kFirstWideOnlyVector) {
     return "is in the upper half of an AVX-512 register";
   }
   for (const Term& operand : term->operands) {

@@ -48,7 +48,7 @@ CodeFrame::CodeFrame(ProbedModule& module, CodePoint point)
 }
 
 // clang marks it. Without optimisation, gcc starts a second row there.
-uint64_t CodeFrame::PrologueEnd() {
+uint64_t CodeFrame::PrologueEnd() const {
   const std::vector<LineRow>& rows = point_.unit->rows();
   const bool is_marked = point_.unit->IsByClang();
   for (auto row = std::ranges::lower_bound(rows, entry_, {}, &LineRow::address);
@@ -58,7 +58,7 @@ uint64_t CodeFrame::PrologueEnd() {
   return entry_ + 1;
 }
 
-bool CodeFrame::IsInPrologue() {
+bool CodeFrame::IsInPrologue() const {
   return point_.address >= entry_ && point_.address < std::max(PrologueEnd(), entry_ + 1);
 }
 
@@ -88,6 +88,7 @@ const DwarfExpression& CodeFrame::SettledRule() {
 bool CodeFrame::IsSettled() { return SameRule(rule_, SettledRule()); }
 bool CodeFrame::KeepsFramePointer() { return UsesRegister(SettledRule(), kCpu.frame_pointer); }
 
+// NOLINTBEGIN(misc-no-recursion): each of the first two notes that it is being worked out.
 Term CodeFrame::Cfa() {
   if (cfa_) return *cfa_;
   cfa_.emplace();  // should the rule refer to itself
@@ -140,5 +141,7 @@ CodeFrame::Safety CodeFrame::SafetyOf(const Term& address, uint64_t size) {
   return (from_stack || from_frame) && std::abs(offset) < kLargestTrustedFrame ? Safety::kSafe
                                                                                : Safety::kWild;
 }
+
+// NOLINTEND(misc-no-recursion)
 
 }  // namespace weft

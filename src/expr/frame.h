@@ -23,7 +23,7 @@ class CodeFrame {
   bool IsAtEntry() const { return point_.address == entry_; }
 
   // A location that holds for "all" of a function holds only after its prologue.
-  bool IsInPrologue();
+  bool IsInPrologue() const;
 
   // Whether the stack and frame pointers are as they are in the function's body, and so as any
   // location that is relative to them assumes.
@@ -38,7 +38,7 @@ class CodeFrame {
   Safety SafetyOf(const Term& address, uint64_t size);
 
  private:
-  uint64_t PrologueEnd();
+  uint64_t PrologueEnd() const;
   const DwarfExpression& SettledRule();
 
   ProbedModule& module_;

@@ -13,7 +13,7 @@
 namespace weft {
 namespace {
 
-using Kind = Shape::Kind;
+using ShapeKind = Shape::Kind;
 
 constexpr std::string_view kEllipsis = "…";
 constexpr size_t kLongestFlagList = 256;
@@ -53,20 +53,20 @@ Value TextIn(const Shape& shape, std::string_view data, ByteWriter& scratch) {
 
 // Of a shape that is no composite.
 Value ScalarIn(const Shape& shape, std::string_view data, ByteWriter& scratch) {
-  if (shape.kind == Kind::kMissing) return {};
-  if (shape.kind == Kind::kText) return TextIn(shape, data, scratch);
+  if (shape.kind == ShapeKind::kMissing) return {};
+  if (shape.kind == ShapeKind::kText) return TextIn(shape, data, scratch);
   const std::optional<uint64_t> word = Evaluate(*shape.term, data);
   if (!word) return {};
-  if (shape.kind == Kind::kLongDouble) {
+  if (shape.kind == ShapeKind::kLongDouble) {
     const std::optional<uint64_t> high = Evaluate(*shape.second, data);
     return high ? Value(FromLongDouble(*word, *high)) : Value();
   }
-  if (shape.kind == Kind::kFloat) {
+  if (shape.kind == ShapeKind::kFloat) {
     return shape.bits == 32 ? std::bit_cast<float>(static_cast<uint32_t>(*word))
                             : std::bit_cast<double>(*word);
   }
   const uint64_t number = Extended(*word, shape);
-  return shape.kind == Kind::kSigned ? Value(static_cast<int64_t>(number)) : Value(number);
+  return shape.kind == ShapeKind::kSigned ? Value(static_cast<int64_t>(number)) : Value(number);
 }
 
 // "A|B", if the enum's values are single bits that make up the number.
@@ -121,7 +121,7 @@ void WriteShape(const Shape& shape, std::string_view data, CompositeWriter& out)
     return shape.second ? WriteWide(*low, *high, shape.is_signed, out)
                         : WriteEnum(shape, Extended(*low, shape), out);
   }
-  const bool is_record = shape.kind == Kind::kRecord;
+  const bool is_record = shape.kind == ShapeKind::kRecord;
   out.Begin(is_record ? CompositeTag::kRecord : CompositeTag::kList,
             shape.parts.size() + (shape.is_cut ? 1 : 0));
   for (const Shape& part : shape.parts) {
@@ -133,9 +133,9 @@ void WriteShape(const Shape& shape, std::string_view data, CompositeWriter& out)
 }
 
 bool WasAnyRead(const Shape& shape, std::string_view data) {
-  if (shape.kind == Kind::kText) return !ValidBytes(*shape.term, data).empty();
+  if (shape.kind == ShapeKind::kText) return !ValidBytes(*shape.term, data).empty();
   if (shape.term) return Evaluate(*shape.term, data).has_value();
-  return shape.kind != Kind::kMissing &&
+  return shape.kind != ShapeKind::kMissing &&
          (shape.parts.empty() || std::ranges::any_of(shape.parts, [&](const Shape& part) {
             return WasAnyRead(part, data);
           }));
@@ -144,7 +144,7 @@ bool WasAnyRead(const Shape& shape, std::string_view data) {
 size_t BoundOf(const Shape& shape) {
   constexpr size_t kAroundValue = 64;  // its tag, its lengths, and the digits of a wide integer
   size_t bytes =
-      kAroundValue + shape.name.size() + (shape.kind == Kind::kText ? shape.term->size : 0);
+      kAroundValue + shape.name.size() + (shape.kind == ShapeKind::kText ? shape.term->size : 0);
   if (shape.enumerators) {
     size_t longest = 0;
     size_t all = 0;

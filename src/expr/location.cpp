@@ -7,6 +7,8 @@
 #include "expr/cpu.h"
 #include "expr/typed_term.h"
 
+// NOLINTBEGIN(misc-no-recursion): branches only go forward, and kMostCopies bounds them. A frame
+// does not work out its base while it is doing so already.
 namespace weft {
 namespace {
 
@@ -37,7 +39,6 @@ class Machine {
   Machine(Dwarf_Attribute* attribute, uint64_t size, CodeFrame& frame)
       : attribute_(attribute), size_(size), frame_(frame) {}
 
-  // NOLINTNEXTLINE(misc-no-recursion): branches only go forward, and kMostCopies bounds them.
   Piece Run(Operations rest) {
     for (; !rest.empty() && copies_ <= kMostCopies; rest = rest.subspan(1)) {
       const Dwarf_Op& operation = rest.front();
@@ -67,7 +68,6 @@ class Machine {
     return true;
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion): as for Run.
   Piece Branch(Operations rest) {
     const Dwarf_Op& operation = rest.front();
     const auto distance = static_cast<int16_t>(operation.number);
@@ -340,3 +340,4 @@ Term EvaluateFrameRule(const DwarfExpression& rule, CodeFrame& frame) {
 }
 
 }  // namespace weft
+// NOLINTEND(misc-no-recursion)

@@ -11,7 +11,7 @@
 namespace weft {
 namespace {
 
-using Kind = Expression::Kind;
+using SyntaxKind = Expression::Kind;
 
 Object ConstantObject(const Type& type, Dwarf_Attribute attribute) {
   Dwarf_Block block;
@@ -35,7 +35,7 @@ bool IsInOwnFrame(const Piece& piece, const Term& cfa) {
   const SplitAddress place(piece.term);
   const SplitAddress top(cfa);
   return piece.kind == Piece::Kind::kMemory &&
-         !(SameTerm(place.base, top.base) && place.offset >= top.offset) &&
+         (!SameTerm(place.base, top.base) || place.offset < top.offset) &&
          AnyPart(piece.term, [](const TermNode& node) {
            return node.kind == TermNode::Kind::kRegister &&
                   (node.number == kCpu.stack_pointer || node.number == kCpu.frame_pointer);
@@ -60,22 +60,6 @@ bool HasFixedAddress(Dwarf_Die die) {
           location[0].atom == DW_OP_GNU_addr_index);
 }
 
-// gcc does not say that a function has another ABI, such as ms_abi. Its code then keeps in the
-// caller's frame what the usual one passes in a register.
-bool ContradictsAbi(const Object& described, const Object& passed, const Term& cfa) {
-  if (described.pieces.size() != 1 || passed.pieces.front().kind != Piece::Kind::kWord)
-    return false;
-  const SplitAddress place(described.pieces.front().term);
-  const SplitAddress top(cfa);
-  return described.pieces.front().kind == Piece::Kind::kMemory && top.base &&
-         SameTerm(place.base, top.base) && place.offset >= top.offset;
-}
-
-bool IsOptimisedByClang(const CodePoint& point) {
-  return point.unit->IsByClang() && (FlagOf(point.holder, DW_AT_call_all_calls) ||
-                                     FlagOf(point.holder, DW_AT_GNU_all_call_sites));
-}
-
 // Compilers describe such a parameter as a float from the first instruction on.
 bool ComesAsDouble(const Type& type, Dwarf_Die function) {
   return type.kind == Type::Kind::kFloat && type.size == sizeof(float) && IsWrittenInC(function) &&
@@ -90,21 +74,23 @@ const std::vector<Variable>& Scope::variables() {
 
 // NOLINTNEXTLINE(misc-no-recursion): the parser bounds an expression's depth.
 Result<Object> Scope::Evaluate(const Expression& expression) {
-  std::optional<Object> object;
   switch (expression.kind) {
-    case Kind::kName: return Lookup(expression.name);
-    case Kind::kResult: return ResultObject();
-    case Kind::kNumber: return Object::OfWord(IntegerType(8, true), Constant(expression.number));
-    case Kind::kRegister:
-      if ((object = NamedRegister(expression.name))) return *object;
+    case SyntaxKind::kName: return Lookup(expression.name);
+    case SyntaxKind::kResult: return ResultObject();
+    case SyntaxKind::kNumber:
+      return Object::OfWord(IntegerType(8, true), Constant(expression.number));
+    case SyntaxKind::kRegister:
+      if (const auto object = NamedRegister(expression.name)) return *object;
       return Failure("there is no register {}; write one like %rdi, %eax or %xmm0",
                      expression.text);
-    case Kind::kArgument:
-      if (!(object = ArgumentRegister(expression.number))) {
+    case SyntaxKind::kArgument: {
+      const std::optional<Object> object = ArgumentRegister(expression.number);
+      if (!object) {
         return Failure("{} is not passed in a register; write $arg1 to $arg6", expression.text);
       }
       if (frame_.IsAtEntry() && moment_ <= Moment::kEntry) return *object;
       return Object::OfWord(object->type, frame_.AtEntry(object->pieces.front().term->number));
+    }
     default: break;
   }
   WEFT_ASSIGN(const Object inner, Evaluate(expression.operands.front()));
@@ -112,6 +98,8 @@ Result<Object> Scope::Evaluate(const Expression& expression) {
 }
 
 Result<Object> Scope::Lookup(const std::string& name) {
+  // clang calls a lambda's closure so, though the source means the object that it has captured.
+  if (const auto captured = name == "this" ? MemberOfThis(name) : std::nullopt) return *captured;
   if (const auto local = std::ranges::find(variables(), name, &Variable::name);
       local != variables().end()) {
     return ObjectOf(*local);
@@ -142,6 +130,13 @@ std::optional<Object> Scope::MemberOfThis(const std::string& name) {
 // The frame of the function that a lambda is written in is not to be had.
 Object Scope::Outer(Dwarf_Die declaration) {
   const std::vector<Dwarf_Die> ancestors = AncestorsOf(Declaration(declaration));
+  if (TagOf(declaration) == DW_TAG_template_value_parameter) return Locate(declaration);
+  if (TagOf(declaration) == DW_TAG_enumerator && !ancestors.empty()) {
+    const Type underlying = TypeOf(ancestors.back());
+    Object value = Locate(declaration);
+    value.type = underlying.IsInteger() ? underlying : IntegerType(8, true);
+    return value;
+  }
   if (std::ranges::count(ancestors, DW_TAG_subprogram, TagOf) == 0 ||
       HasOwn(declaration, DW_AT_declaration)) {
     return Global(DefinitionOf(debug(), frame_.point(), declaration));
@@ -228,10 +223,9 @@ Object Scope::ObjectOf(const Variable& variable) {
   if (is_arriving && ComesAsDouble(object.type, frame_.point().holder))
     return Object::Missing(object.type, "is not converted yet, as its function has no prototype");
   if (is_arriving && (is_fixed || (is_passed && has_holes && moment_ == Moment::kEntry))) {
-    if (std::optional<Object> passed = PassedAtEntry(die)) {
-      if (!ContradictsAbi(object, *passed, frame_.Cfa())) return *std::move(passed);
+    if (std::optional<Object> passed = PassedAtEntry(die)) return *std::move(passed);
+    if (is_fixed && HasOtherAbi() && frame_.KeepsFramePointer())
       return Object::Missing(object.type, "is passed by an ABI that weft does not know");
-    }
   }
   if (!is_fixed || !frame_.IsInPrologue()) return object;
   const bool is_early = std::ranges::any_of(object.pieces, [&](const Piece& piece) {
@@ -240,61 +234,6 @@ Object Scope::ObjectOf(const Variable& variable) {
   return is_early
              ? Object::Missing(object.type, "has no value before the function's prologue has run")
              : object;
-}
-
-// gcc names the clones whose signature it has changed. clang changes that of any private function.
-bool Scope::MayHaveOwnConvention() {
-  const CodePoint& point = frame_.point();
-  const Symbol* symbol = frame_.module().SymbolAt(frame_.entry());
-  const bool is_private = symbol != nullptr ? symbol->local : !FlagOf(point.holder, DW_AT_external);
-  return (symbol != nullptr && symbol->name.find('.') != std::string_view::npos) ||
-         (is_private && IsOptimisedByClang(point));
-}
-
-std::optional<Object> Scope::PassedAtEntry(Dwarf_Die parameter) {
-  const CodePoint& point = frame_.point();
-  if (!point.unit->IsCOrCpp() || MayHaveOwnConvention() ||
-      NumberOf(point.holder, DW_AT_calling_convention).value_or(DW_CC_normal) != DW_CC_normal) {
-    return std::nullopt;
-  }
-  std::vector<Type> types;
-  for (const Variable& each : ParametersOf(point.holder)) {
-    types.push_back(TypeOf(each.die));
-    if (each.die.addr != parameter.addr) continue;
-    const std::vector<Object> placed = PlaceParameters(types, TypeOf(point.holder), debug());
-    if (placed.size() == types.size()) return placed.back();
-  }
-  return std::nullopt;
-}
-
-bool Scope::HasResult() const {
-  return !frame_.point().has_source() || LinkedDie(frame_.point().holder, DW_AT_type);
-}
-
-Result<Object> Scope::ResultObject() {
-  const CodePoint& point = frame_.point();
-  if (moment_ < Moment::kReturn) {
-    return Failure("$retval exists only as a function returns; probe FUNC%return");
-  }
-  if (!HasResult())
-    return absl::NotFoundError("$retval is unknown, as the function returns nothing");
-  const Type type =
-      point.has_source() ? Complete(TypeOf(point.holder), debug()) : IntegerType(8, true);
-  if (moment_ == Moment::kTailCall) {
-    return Object::Missing(type, "is not known, as the function leaves by a tail call");
-  }
-  if (!point.has_source()) return PlaceResult(type, debug());
-  const uint64_t convention =
-      NumberOf(point.holder, DW_AT_calling_convention).value_or(DW_CC_normal);
-  if ((type.kind == Type::Kind::kRecord && !point.unit->IsCOrCpp()) ||
-      (convention != DW_CC_normal && convention != DW_CC_nocall)) {
-    return Object::Missing(type, "is returned where weft cannot read it");
-  }
-  const Object result = PlaceResult(type, debug());
-  if (MayHaveOwnConvention() && !CallersTakeResult(frame_.module(), point, result)) {
-    return Object::Missing(type, "may be optimised out, as no caller is seen to use it");
-  }
-  return result;
 }
 
 }  // namespace weft

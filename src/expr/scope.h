@@ -36,9 +36,6 @@ class Scope {
 
   Object ObjectOf(const Variable& variable);
 
-  // False for a function that returns nothing.
-  bool HasResult() const;
-
  private:
   Result<Object> Lookup(const std::string& name);
   std::optional<Object> MemberOfThis(const std::string& name);
@@ -46,6 +43,10 @@ class Scope {
   Status ExplainUnknown(const std::string& name);
   Object Locate(Dwarf_Die die);
   Object Global(Dwarf_Die die);
+
+  // In scope_calls.cpp.
+  std::vector<std::pair<Dwarf_Die, Object>> ParametersByAbi();
+  bool HasOtherAbi();
   std::optional<Object> PassedAtEntry(Dwarf_Die parameter);
   Result<Object> ResultObject();
   bool MayHaveOwnConvention();

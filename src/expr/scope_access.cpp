@@ -1,4 +1,6 @@
 // The part of Scope that goes from an object to its members, elements and targets.
+#include <algorithm>
+
 #include "base/text.h"
 #include "debuginfo/name_lookup.h"
 #include "expr/scope.h"
@@ -7,7 +9,7 @@
 namespace weft {
 namespace {
 
-using Kind = Expression::Kind;
+using SyntaxKind = Expression::Kind;
 
 constexpr int kDeepestBase = 32;
 
@@ -46,13 +48,13 @@ Object Scope::WithoutReference(const Object& object) {
 Result<Object> Scope::Access(const Expression& expression, const Object& written) {
   const Object inner = WithoutReference(written);
   switch (expression.kind) {
-    case Kind::kMember: return MemberOf(expression, inner);
-    case Kind::kIndex: return Element(expression, inner);
-    case Kind::kAddress:
+    case SyntaxKind::kMember: return MemberOf(expression, inner);
+    case SyntaxKind::kIndex: return Element(expression, inner);
+    case SyntaxKind::kAddress:
       if (const Term address = inner.Address())
         return Object::OfWord(PointerTo(inner.type), address);
       return Object::Missing(PointerTo(inner.type), "is not in memory");
-    case Kind::kDereference:
+    case SyntaxKind::kDereference:
       if (inner.type.kind == Type::Kind::kArray) return inner.Part(*inner.type.element, 0);
       if (inner.type.IsAddress() && inner.type.element->kind != Type::Kind::kVoid)
         return Dereference(inner);
@@ -84,7 +86,7 @@ Result<Object> Scope::Element(const Expression& expression, const Object& whole)
     return whole.Part(element, 8 * *fixed * element.size);
   }
   // An array of one is how old code spells one that goes on past its struct.
-  if (is_array && expression.operands.back().kind == Kind::kNumber && whole.type.count > 1) {
+  if (is_array && expression.operands.back().kind == SyntaxKind::kNumber && whole.type.count > 1) {
     return Failure("'{}' is outside an array of {}; write an index from 0 to {}", expression.text,
                    *whole.type.count, *whole.type.count - 1);
   }
@@ -102,8 +104,6 @@ Result<Object> Scope::MemberOf(const Expression& expression, Object whole) {
   std::vector<std::string> others;
   if (const std::optional<Object> member = FindMember(whole, expression.name, 0, others))
     return *member;
-  if (const auto shared = FindStaticMember(whole.type, expression.name, debug()))
-    return Outer(*shared);
   const bool is_opaque = HasOwn(Complete(whole.type, debug()).die, DW_AT_declaration);
   return absl::NotFoundError(fmt::format("'{}' has no member '{}'{}",
                                          expression.operands.front().text, expression.name,
@@ -115,11 +115,15 @@ Result<Object> Scope::MemberOf(const Expression& expression, Object whole) {
 std::optional<Object> Scope::FindMember(const Object& record, std::string_view name, int depth,
                                         std::vector<std::string>& others) {
   if (record.type.kind != Type::Kind::kRecord || depth > kDeepestBase) return std::nullopt;
-  const std::vector<Member> members = MembersOf(Complete(record.type, debug()));
+  const Type type = Complete(record.type, debug());
+  const std::vector<Member> members = MembersOf(type);
+  if (std::ranges::count(members, name, &Member::name) > 1)
+    return Object::Missing({}, "is a captured pack, whose members have one name");
   for (const Member& member : members) {
     if (member.name == name) return PartOf(record, member);
     if (!member.name.empty()) others.emplace_back(member.name);
   }
+  if (const auto shared = FindOwnStatic(type, name)) return Outer(*shared);
   for (const Member& member : members) {
     if (!member.name.empty()) continue;
     if (auto found = FindMember(PartOf(record, member), name, depth + 1, others)) return found;

@@ -9,12 +9,12 @@
 namespace weft {
 namespace {
 
-using Kind = Shape::Kind;
+using ShapeKind = Shape::Kind;
 
 constexpr int kDeepestShape = 12;
 static_assert(kDeepestShape < kDeepestComposite);
 
-Shape Leaf(Kind kind, const Object& object, uint32_t bits) {
+Shape Leaf(ShapeKind kind, const Object& object, uint32_t bits) {
   Shape shape{.kind = kind, .bits = std::min(bits, 64U), .is_signed = object.type.is_signed};
   shape.term = object.Bits(0, shape.bits);
   if (bits > 64) shape.second = object.Bits(64, bits - 64);
@@ -41,16 +41,17 @@ class ShapeMaker {
     switch (type.kind) {
       case Type::Kind::kSigned:
       case Type::Kind::kUnsigned:
-        if (bits > 64) return Leaf(Kind::kWideInteger, object, bits);
-        return Leaf(type.is_signed ? Kind::kSigned : Kind::kUnsigned, object, bits);
-      case Type::Kind::kBool: return Leaf(Kind::kBool, object, bits);
+        if (bits > 64) return Leaf(ShapeKind::kWideInteger, object, bits);
+        return Leaf(type.is_signed ? ShapeKind::kSigned : ShapeKind::kUnsigned, object, bits);
+      case Type::Kind::kBool: return Leaf(ShapeKind::kBool, object, bits);
       case Type::Kind::kFloat:
-        return bits > 64 ? Leaf(Kind::kLongDouble, object, 80) : Leaf(Kind::kFloat, object, bits);
+        return bits > 64 ? Leaf(ShapeKind::kLongDouble, object, 80)
+                         : Leaf(ShapeKind::kFloat, object, bits);
       case Type::Kind::kEnum: return Enum(object);
       case Type::Kind::kArray: return Text(object);
       case Type::Kind::kPointer:
-        return IsCharacter(*type.element) ? Text(object) : Leaf(Kind::kHex, object, bits);
-      case Type::Kind::kReference: return Leaf(Kind::kHex, object, bits);
+        return IsCharacter(*type.element) ? Text(object) : Leaf(ShapeKind::kHex, object, bits);
+      case Type::Kind::kReference: return Leaf(ShapeKind::kHex, object, bits);
       default: return Shape::Missing("has a type that weft cannot show");
     }
   }
@@ -65,7 +66,7 @@ class ShapeMaker {
     const bool is_safe = whole != UINT64_MAX && object.SolePiece()->first->is_safe;
     // One byte more shows whether it goes on.
     const auto size = static_cast<uint32_t>(std::min<uint64_t>(whole, detail_.string_bytes + 1));
-    return {.kind = Kind::kText,
+    return {.kind = ShapeKind::kText,
             .term = MakeTerm({.kind = TermNode::Kind::kBytes,
                               .is_safe = is_safe,
                               .is_text = length == nullptr,
@@ -77,7 +78,7 @@ class ShapeMaker {
 
  private:
   static Shape Enum(const Object& object) {
-    Shape shape = Leaf(Kind::kEnum, object, std::min(object.scalar_bits(), 64U));
+    Shape shape = Leaf(ShapeKind::kEnum, object, std::min(object.scalar_bits(), 64U));
     Enumerators names = EnumeratorsOf(object.type);
     for (auto& [value, name] : names) {
       value =
@@ -134,7 +135,7 @@ class ShapeMaker {
     if (HasOwn(object.type.die, DW_AT_declaration)) {
       return Shape::Missing("has a type that the debug information does not describe");
     }
-    Shape shape{.kind = Kind::kRecord};
+    Shape shape{.kind = ShapeKind::kRecord};
     AddMembers(object, depth, shape);
     if (shape.parts.empty() && detail_.leaves > 0) --detail_.leaves;
     return shape;
@@ -146,7 +147,7 @@ class ShapeMaker {
       return Shape::Missing(
           "has a length that only the program knows, so only its elements can be read");
     }
-    Shape shape{.kind = Kind::kList};
+    Shape shape{.kind = ShapeKind::kList};
     for (uint64_t i = 0; i < *object.type.count; ++i) {
       shape.is_cut = i == detail_.elements || detail_.leaves == 0 || depth >= kDeepestShape;
       if (shape.is_cut) break;
@@ -163,8 +164,8 @@ class ShapeMaker {
 Shape CastScalar(const Object& object, Cast cast) {
   const uint32_t own = std::min(object.scalar_bits(), 64U);
   const uint32_t bits = cast.bits != 0 ? cast.bits : own;
-  constexpr std::array kKinds = {Kind::kMissing, Kind::kSigned, Kind::kUnsigned,
-                                 Kind::kHex,     Kind::kFloat,  Kind::kBool};
+  constexpr std::array kKinds = {ShapeKind::kMissing, ShapeKind::kSigned, ShapeKind::kUnsigned,
+                                 ShapeKind::kHex,     ShapeKind::kFloat,  ShapeKind::kBool};
   Shape shape = Leaf(kKinds[static_cast<size_t>(cast.kind)], object, std::min(bits, own));
   if (shape.IsMissing()) return shape;
   shape.is_signed = cast.kind == Cast::Kind::kSigned;
@@ -177,7 +178,7 @@ Shape CastScalar(const Object& object, Cast cast) {
 }  // namespace
 
 bool Shape::IsMissing() const {
-  return kind == Kind::kMissing ||
+  return kind == ShapeKind::kMissing ||
          (!parts.empty() && std::ranges::all_of(parts, &Shape::IsMissing));
 }
 
@@ -187,14 +188,14 @@ std::string_view Shape::WhyMissing() const {
 
 FieldType Shape::field_type() const {
   switch (kind) {
-    case Kind::kMissing:
-    case Kind::kSigned: return FieldType::kSigned;
-    case Kind::kUnsigned: return FieldType::kUnsigned;
-    case Kind::kHex: return FieldType::kPointer;
-    case Kind::kBool: return FieldType::kBool;
-    case Kind::kFloat:
-    case Kind::kLongDouble: return FieldType::kFloat;
-    case Kind::kText: return FieldType::kString;
+    case ShapeKind::kMissing:
+    case ShapeKind::kSigned: return FieldType::kSigned;
+    case ShapeKind::kUnsigned: return FieldType::kUnsigned;
+    case ShapeKind::kHex: return FieldType::kPointer;
+    case ShapeKind::kBool: return FieldType::kBool;
+    case ShapeKind::kFloat:
+    case ShapeKind::kLongDouble: return FieldType::kFloat;
+    case ShapeKind::kText: return FieldType::kString;
     default: return FieldType::kComposite;
   }
 }
@@ -225,7 +226,7 @@ Result<Shape> ShapeOf(const Object& written, Cast cast, Detail detail, DebugInfo
       return maker.Text(object);
     }
     Shape shape = maker.Of(object, 0);
-    if (shape.kind == Kind::kText || shape.IsMissing()) return shape;
+    if (shape.kind == ShapeKind::kText || shape.IsMissing()) return shape;
     return Failure("it is neither an address nor an array; leave out :string");
   }
   if (type.kind == Type::Kind::kRecord || type.kind == Type::Kind::kArray) {

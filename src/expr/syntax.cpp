@@ -12,7 +12,7 @@
 namespace weft {
 namespace {
 
-using Kind = Expression::Kind;
+using SyntaxKind = Expression::Kind;
 
 constexpr size_t kLongestValue = 512;
 
@@ -105,7 +105,7 @@ class ValueParser {
     const bool dereferences = Take("*");
     if (!dereferences && !Take("&")) return Postfix();
     WEFT_ASSIGN(Expression inner, Unary());
-    return Finish(start, {.kind = dereferences ? Kind::kDereference : Kind::kAddress,
+    return Finish(start, {.kind = dereferences ? SyntaxKind::kDereference : SyntaxKind::kAddress,
                           .operands = {std::move(inner)}});
   }
 
@@ -121,10 +121,10 @@ class ValueParser {
     while (true) {
       Expression next{.operands = {expression = Finish(start, std::move(expression))}};
       if (Take("[")) {
-        next.kind = Kind::kIndex;
+        next.kind = SyntaxKind::kIndex;
         WEFT_ASSIGN(next.operands.emplace_back(), Enclosed("]"));
       } else if (Take("->") || Take(".")) {
-        next.kind = Kind::kMember;
+        next.kind = SyntaxKind::kMember;
         next.name = Word();
         if (next.name.empty()) return Unexpected();
       } else {
@@ -140,22 +140,22 @@ class ValueParser {
     Word();
     const std::optional<uint64_t> number = ParseConstant({start, rest_.data()});
     if (!number) return Unexpected();
-    Expression expression{.kind = Kind::kNumber, .number = static_cast<int64_t>(*number)};
+    Expression expression{.kind = SyntaxKind::kNumber, .number = static_cast<int64_t>(*number)};
     if (!Take("(")) return expression;
-    expression.kind = Kind::kOffset;
+    expression.kind = SyntaxKind::kOffset;
     WEFT_ASSIGN(expression.operands.emplace_back(), Enclosed(")"));
     return expression;
   }
 
   Result<Expression> Primary() {
     if (Take("(")) return Enclosed(")");
-    if (Take("%")) return Expression{.kind = Kind::kRegister, .name = std::string(Word())};
+    if (Take("%")) return Expression{.kind = SyntaxKind::kRegister, .name = std::string(Word())};
     if (Take("$")) {
       const std::string_view word = Word();
-      if (word == "retval") return Expression{.kind = Kind::kResult};
+      if (word == "retval") return Expression{.kind = SyntaxKind::kResult};
       const auto number =
           word.starts_with("arg") ? ParseInteger<int>(word.substr(3)) : std::nullopt;
-      if (number) return Expression{.kind = Kind::kArgument, .number = *number};
+      if (number) return Expression{.kind = SyntaxKind::kArgument, .number = *number};
       return Misuse(
           "cannot use ${} in '{}'; write $retval or $arg1 to $arg6, or $params or $vars "
           "by itself",
@@ -167,7 +167,7 @@ class ValueParser {
     do {
       if (Word().empty()) return Unexpected();
     } while (Take("::"));
-    return Expression{.kind = Kind::kName, .name = {start, rest_.data()}};
+    return Expression{.kind = SyntaxKind::kName, .name = {start, rest_.data()}};
   }
 
   std::string_view whole_;
@@ -208,7 +208,7 @@ Result<Condition> ParseCondition(std::string_view text) {
 
 }  // namespace
 
-bool Expression::Uses(Kind wanted) const {
+bool Expression::Uses(SyntaxKind wanted) const {
   return kind == wanted ||
          std::ranges::any_of(operands, [&](const Expression& inner) { return inner.Uses(wanted); });
 }

@@ -12,7 +12,7 @@
 namespace weft {
 namespace {
 
-using Kind = TermNode::Kind;
+using TermKind = TermNode::Kind;
 
 std::optional<uint64_t> CalculateReal(RealOp operation, uint64_t first, uint64_t second) {
   const auto a = std::bit_cast<double>(first);
@@ -39,8 +39,8 @@ std::optional<uint64_t> CalculateReal(RealOp operation, uint64_t first, uint64_t
 // It runs for each value of each hit, so results stay in registers and a failure is a flag.
 struct Evaluator {
   uint64_t ValueOf(const TermNode& term) {
-    if (term.kind == Kind::kConstant) return term.number;
-    return term.kind == Kind::kData ? Word(term) : Formula(term);
+    if (term.kind == TermKind::kConstant) return term.number;
+    return term.kind == TermKind::kData ? Word(term) : Formula(term);
   }
 
   uint64_t Word(const TermNode& term) {
@@ -56,11 +56,11 @@ struct Evaluator {
   }
 
   uint64_t Formula(const TermNode& term) {
-    if (term.IsFetched() || term.kind == Kind::kTextWord) return Unknown();
+    if (term.IsFetched() || term.kind == TermKind::kTextWord) return Unknown();
     const uint64_t first = ValueOf(*term.operands[0]);
-    if (term.kind == Kind::kSelect) return ValueOf(*term.operands[first != 0 ? 1 : 2]);
+    if (term.kind == TermKind::kSelect) return ValueOf(*term.operands[first != 0 ? 1 : 2]);
     const uint64_t second = term.operands.size() > 1 ? ValueOf(*term.operands[1]) : 0;
-    if (term.kind == Kind::kReal) {
+    if (term.kind == TermKind::kReal) {
       const std::optional<uint64_t> real =
           CalculateReal(static_cast<RealOp>(term.number), first, second);
       return real ? *real : Unknown();
@@ -80,12 +80,12 @@ struct Evaluator {
 };
 
 bool IsSum(const Term& term) {
-  return term->kind == Kind::kInteger && term->number == static_cast<uint64_t>(Arithmetic::kAdd) &&
-         ConstantOf(term->operands[1]);
+  return term->kind == TermKind::kInteger &&
+         term->number == static_cast<uint64_t>(Arithmetic::kAdd) && ConstantOf(term->operands[1]);
 }
 
 Term Node(Arithmetic operation, const Term& left, const Term& right) {
-  return MakeTerm({.kind = Kind::kInteger,
+  return MakeTerm({.kind = TermKind::kInteger,
                    .number = static_cast<uint64_t>(operation),
                    .operands = {left, right}});
 }
@@ -94,9 +94,9 @@ Term Node(Arithmetic operation, const Term& left, const Term& right) {
 
 Term MakeTerm(TermNode node) {
   if (std::ranges::count(node.operands, Term()) != 0) return nullptr;
-  const bool is_formula = node.kind == Kind::kInteger || node.kind == Kind::kReal;
+  const bool is_formula = node.kind == TermKind::kInteger || node.kind == TermKind::kReal;
   if (is_formula && std::ranges::all_of(node.operands, [](const Term& operand) {
-        return operand->kind == Kind::kConstant;
+        return operand->kind == TermKind::kConstant;
       })) {
     const std::optional<uint64_t> value = Evaluate(node, {});
     if (!value) return nullptr;
@@ -106,14 +106,16 @@ Term MakeTerm(TermNode node) {
 }
 
 Term Constant(uint64_t number) { return MakeTerm({.number = number}); }
-Term RegisterTerm(unsigned number) { return MakeTerm({.kind = Kind::kRegister, .number = number}); }
+Term RegisterTerm(unsigned number) {
+  return MakeTerm({.kind = TermKind::kRegister, .number = number});
+}
 Term ModuleAddress(uint64_t address) {
-  return MakeTerm({.kind = Kind::kModuleAddress, .number = address});
+  return MakeTerm({.kind = TermKind::kModuleAddress, .number = address});
 }
 
 Term Plus(const Term& term, uint64_t number) {
   if (!term || number == 0) return term;
-  if (term->kind == Kind::kModuleAddress) return ModuleAddress(term->number + number);
+  if (term->kind == TermKind::kModuleAddress) return ModuleAddress(term->number + number);
   if (IsSum(term)) return Plus(term->operands[0], term->operands[1]->number + number);
   return Node(Arithmetic::kAdd, term, Constant(number));
 }
@@ -134,18 +136,19 @@ Term Combine(Arithmetic operation, const Term& left, uint64_t right) {
 }
 
 Term Real(RealOp operation, std::vector<Term> operands) {
-  return MakeTerm({.kind = Kind::kReal,
+  return MakeTerm({.kind = TermKind::kReal,
                    .number = static_cast<uint64_t>(operation),
                    .operands = std::move(operands)});
 }
 
 Term Select(const Term& condition, const Term& if_true, const Term& if_false) {
   if (const auto known = ConstantOf(condition)) return *known != 0 ? if_true : if_false;
-  return MakeTerm({.kind = Kind::kSelect, .operands = {condition, if_true, if_false}});
+  return MakeTerm({.kind = TermKind::kSelect, .operands = {condition, if_true, if_false}});
 }
 
 Term Load(const Term& address, uint32_t size, bool is_safe) {
-  return MakeTerm({.kind = Kind::kLoad, .is_safe = is_safe, .size = size, .operands = {address}});
+  return MakeTerm(
+      {.kind = TermKind::kLoad, .is_safe = is_safe, .size = size, .operands = {address}});
 }
 
 Term Extend(const Term& term, uint32_t bits, bool is_signed) {
@@ -154,12 +157,12 @@ Term Extend(const Term& term, uint32_t bits, bool is_signed) {
     return Combine(Arithmetic::kShiftRightSigned, Combine(Arithmetic::kShiftLeft, term, 64 - bits),
                    64 - bits);
   }
-  if (term->kind == Kind::kLoad && 8 * term->size <= bits) return term;
+  if (term->kind == TermKind::kLoad && 8 * term->size <= bits) return term;
   return Combine(Arithmetic::kAnd, term, (uint64_t{1} << bits) - 1);
 }
 
 std::optional<uint64_t> ConstantOf(const Term& term) {
-  return term && term->kind == Kind::kConstant ? std::optional(term->number) : std::nullopt;
+  return term && term->kind == TermKind::kConstant ? std::optional(term->number) : std::nullopt;
 }
 
 bool SameTerm(const Term& a, const Term& b) {
@@ -172,8 +175,8 @@ bool SameTerm(const Term& a, const Term& b) {
 
 SplitAddress::SplitAddress(const Term& address) : base(address) {
   if (!address) return;
-  if (address->kind == Kind::kConstant || address->kind == Kind::kModuleAddress) {
-    base = address->kind == Kind::kConstant ? nullptr : ModuleAddress(0);
+  if (address->kind == TermKind::kConstant || address->kind == TermKind::kModuleAddress) {
+    base = address->kind == TermKind::kConstant ? nullptr : ModuleAddress(0);
     offset = static_cast<int64_t>(address->number);
   } else if (IsSum(address)) {
     base = address->operands[0];
@@ -193,14 +196,14 @@ Term Rewrite(const Term& term, const std::function<std::optional<Term>(const Ter
   if (term->operands.empty()) return term;
   TermNode node = *term;
   for (Term& operand : node.operands) operand = Rewrite(operand, replace);
-  if (node.kind != Kind::kInteger) return MakeTerm(std::move(node));
+  if (node.kind != TermKind::kInteger) return MakeTerm(std::move(node));
   return Combine(static_cast<Arithmetic>(node.number), node.operands[0], node.operands[1]);
 }
 
 Term Bind(const Term& term, const std::function<Term(const Term&)>& place_of) {
   return Rewrite(term, [&](const Term& part) -> std::optional<Term> {
     if (part->IsFetched()) return place_of(part);
-    if (part->kind != Kind::kTextWord) return std::nullopt;
+    if (part->kind != TermKind::kTextWord) return std::nullopt;
     TermNode word = *place_of(part->operands[0]);
     word.number += part->number;
     word.size = part->size;

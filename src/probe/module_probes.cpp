@@ -174,8 +174,7 @@ Status ModuleProbes::AddArgs(const FunctionWithArgs& function) {
     without_source_.emplace_back(WithoutParameters(function.name));
     return Ok();
   }
-  ValueList at_entry =
-      is_bare ? BareArgs(LinkedDie(entry.holder, DW_AT_type).has_value()) : function.spec->values;
+  ValueList at_entry = is_bare ? BareArgs(ReturnsValue(entry.holder)) : function.spec->values;
   const auto rest = std::ranges::stable_partition(at_entry.values, [](const ValueSpec& value) {
     return !value.expression.Uses(Expression::Kind::kResult);
   });

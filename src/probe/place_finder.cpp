@@ -30,6 +30,14 @@ Fit FitOfName(const Pattern& pattern, std::string_view symbol) {
 
 uint32_t DeclaredLine(const CodePoint& point) { return FirstLineOf(point.function()); }
 
+CodePoint EntryAt(DebugInfo& debug, uint64_t address) {
+  CodePoint entry = PointAt(debug, address, Viewpoint::kHolderAlone);
+  if (!entry.has_source()) return entry;
+  entry.file = SourceFileOf(entry.holder);
+  entry.line = DeclaredLine(entry);
+  return entry;
+}
+
 // Each unit has entries of its own, so these are told by where they are written.
 bool AreInOneFunction(const CodePoint& a, const CodePoint& b) {
   return a.has_source() && b.has_source() && DeclaredLine(a) == DeclaredLine(b) &&
@@ -109,13 +117,7 @@ std::vector<CodePoint> PlaceFinder::Entries(const Pattern& pattern) {
       addresses.insert(copy.address);
     }
   }
-  for (const uint64_t address : addresses) {
-    CodePoint& entry =
-        entries.emplace_back(PointAt(module_.debug(), address, Viewpoint::kHolderAlone));
-    if (!entry.has_source()) continue;
-    entry.file = SourceFileOf(entry.holder);
-    entry.line = DeclaredLine(entry);
-  }
+  for (const uint64_t address : addresses) entries.push_back(EntryAt(module_.debug(), address));
   std::ranges::stable_sort(entries, {}, &CodePoint::address);
   return entries;
 }

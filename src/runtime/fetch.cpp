@@ -196,18 +196,57 @@ void RunIn(char* scratch, uint32_t id, const uint64_t* words) {
   RunIn(scratch.bytes.data(), id, words);
 }
 
-}  // namespace
-
-void RunFetch(uint32_t id, const uint64_t* words) {
+FetchScratch* TakeScratch(volatile uint64_t& witness) {
   const uint64_t first = Scramble(ThreadPointer());
   for (uint64_t i = 0; i < weft_state.scratch.size(); ++i) {
     FetchScratch& scratch = weft_state.scratch[(first + i) % weft_state.scratch.size()];
-    if (scratch.is_taken.exchange(true, std::memory_order_acquire)) continue;
-    RunIn(scratch.bytes.data(), id, words);
-    scratch.is_taken.store(false, std::memory_order_release);
-    return;
+    witness = reinterpret_cast<uint64_t>(&scratch);
+    uint64_t free = 0;
+    if (!scratch.witness.compare_exchange_strong(free, reinterpret_cast<uint64_t>(&witness),
+                                                 std::memory_order_acquire))
+      continue;
+    scratch.thread.store(ThreadPointer(), std::memory_order_relaxed);
+    return &scratch;
   }
-  RunOnStack(id, words);
+  witness = 0;
+  return nullptr;
+}
+
+void FreeScratch(FetchScratch& scratch) {
+  scratch.thread.store(0, std::memory_order_relaxed);
+  scratch.witness.store(0, std::memory_order_release);
+}
+
+// A signal handler that leaves by longjmp abandons the hit that it interrupted, with its block.
+[[gnu::noinline]] void ReclaimScratch() {
+  for (FetchScratch& scratch : weft_state.scratch) {
+    uint64_t thread = ThreadPointer();
+    // With that cleared, a handler that comes now leaves the block alone.
+    if (!scratch.thread.compare_exchange_strong(thread, 0, std::memory_order_relaxed)) continue;
+    uint64_t seen = 0;
+    iovec into{&seen, sizeof seen};
+    const iovec from{At<char>(scratch.witness.load(std::memory_order_relaxed)), sizeof seen};
+    ReadSafely(&into, &from, 1);
+    if (into.iov_len == sizeof seen && seen != reinterpret_cast<uint64_t>(&scratch)) {
+      FreeScratch(scratch);
+    } else {
+      scratch.thread.store(thread, std::memory_order_relaxed);
+    }
+  }
+}
+
+}  // namespace
+
+void RunFetch(uint32_t id, const uint64_t* words) {
+  volatile uint64_t witness = 0;
+  FetchScratch* scratch = TakeScratch(witness);
+  if (scratch == nullptr) {
+    ReclaimScratch();
+    scratch = TakeScratch(witness);
+  }
+  if (scratch == nullptr) return RunOnStack(id, words);
+  RunIn(scratch->bytes.data(), id, words);
+  FreeScratch(*scratch);
 }
 
 }  // namespace weft::runtime

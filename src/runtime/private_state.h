@@ -64,7 +64,10 @@ struct SavedWord {
 
 // Where a probe gathers its values, as the thread may be short of stack.
 struct alignas(64) FetchScratch {
-  std::atomic<bool> is_taken;
+  // Zero if it is free. Else a word in the taker's frame, which holds this block's address for as
+  // long as that frame lives.
+  std::atomic<uint64_t> witness;
+  std::atomic<uint64_t> thread;  // the taker's pointer, or zero
   alignas(16) std::array<char, 7 * 1024> bytes;
 };
 

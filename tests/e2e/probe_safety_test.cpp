@@ -43,13 +43,14 @@ TEST_P(ProbeSafety, AGlobalThatTheProgramHasProtectedIsNull) {
 }
 
 TEST_P(ProbeSafety, AHitTakesLittleOfTheThreadsStack) {
-  const auto stack_used = [&](const Argv& arguments) {
-    const std::string out = Trace(arguments + Argv{Workload("probed_hazards"), "stack"}).out;
+  const auto stack_used = [&](const Argv& arguments, const char* mode = "stack") {
+    const std::string out = Trace(arguments + Argv{Workload("probed_hazards"), mode}).out;
     return std::stol(out.substr(out.find("used ") + 5));
   };
   const int64_t without = stack_used({"--probe", "pass_on"});
   EXPECT_LT(stack_used({"--probe-stacks", "--probe", "look *item text"}), without + 1536);
   EXPECT_THAT(Hits(), SizeIs(2));
+  EXPECT_LT(stack_used({"--probe", "look *item text"}, "abandon"), without + 1536);
 }
 
 TEST_P(ProbeSafety, APageThatComesAndGoesHarmsNothing) {

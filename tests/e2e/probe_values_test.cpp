@@ -81,8 +81,8 @@ TEST_P(ProbedBuild, EveryLineAgreesWithGdb) {
   if (Run({"gdb", "-batch", "-ex", "python pass"}).status != 0)
     GTEST_SKIP() << "needs gdb with Python";
   for (const std::string& source : {kShop, std::string("probed_values.c")}) {
-    const Outcome outcome = Run({"python3", WEFT_SOURCE_DIR "/tests/gdb_oracle.py", weft,
-                                 Compile(source, command), source});
+    const std::string oracle = WEFT_SOURCE_DIR "/tests/gdb_oracle.py";
+    const Outcome outcome = Run({"python3", oracle, weft, Compile(source, command), source});
     ASSERT_EQ(outcome.status, 0) << outcome.err;
     const Json result = Json::parse(outcome.out);
     for (const char* key : {"wrong", "other_addresses", "other_counts"})
@@ -122,10 +122,32 @@ TEST_P(ProbedBuild, ANameMeansWhatTheCompilerTookItFor) {
                   ::testing::MatchesRegex("each=(8|null)")));
 }
 
-TEST_P(ProbedBuild, AnArgumentOfUncertainPlaceIsRightOrMissing) {
-  const Lines hits = Probe({"pass_* last?"}, {Compile("probed_passing.c", command)});
+TEST_P(ProbedBuild, AGlobalIsNotTakenForWhatHidesIt) {
+  const std::string source = "probed_scopes.cpp";
+  const std::string program = Compile(source, command);
   EXPECT_THAT(
-      hits, ::testing::AllOf(SizeIs(5), Each(::testing::MatchesRegex(R"(last=(42|42\.0|null))"))));
+      Probe(
+          {PlaceOf(source, "in_namespace") + " unnamed inlined used",
+           PlaceOf(source, "in_template") + " width", PlaceOf(source, "in_class") + " kind field",
+           PlaceOf(source, "in_closure") + " this->field", PlaceOf(source, "in_pack") + " rest_0"},
+          {program}),
+      ElementsAre("unnamed=1 inlined=2 used=3", "width=4", "kind=5 field=6", "this->field=6",
+                  "rest_0=9"));
+  if (command.front() == "clang") {  // gcc does not say where the `using` is
+    EXPECT_THAT(Probe({PlaceOf(source, "before_using") + " later"}, {program}),
+                ElementsAre("later=7000"));
+  }
+  ExpectRefused({"--probe", "Deducing::Deduced%return $retval", program}, "returns nothing", "");
+}
+
+TEST_P(ProbedBuild, AnArgumentOfUncertainPlaceIsRightOrMissing) {
+  const std::string program = Compile("probed_passing.c", command);
+  EXPECT_THAT(Probe({"pass_foreign first?", "pass_led first.real?"}, {program}),
+              ElementsAre(::testing::AnyOf("first=11", "first=null"),
+                          ::testing::AnyOf("first.real=2.5", "first.real=null")));
+  const Lines hits = Probe({"pass_* last?"}, {program});
+  EXPECT_THAT(
+      hits, ::testing::AllOf(SizeIs(6), Each(::testing::MatchesRegex(R"(last=(42|42\.0|null))"))));
   EXPECT_EQ(hits.at(2), "last=42");
 }
 
@@ -240,6 +262,20 @@ TEST_F(ProbeTest, AResultThatTheOptimiserHasDroppedIsNotLogged) {
   ExpectRefused({"--probe", "unused%return $retval", "./dead"}, "no caller is seen to use it",
                 "$retval?");
   EXPECT_THAT(Probe({"used%return $retval"}, {"./dead"}), ElementsAre("$retval=7"));
+}
+
+// gcc's caller keeps a value of its own in the result's register, as the clone leaves that alone.
+TEST_F(ProbeTest, ACallersValueIsNotTakenForTheResultOfAClone) {
+  scratch.Write("clone.c",
+                "long total; volatile long sink;\n"
+                "__attribute__((noinline)) static long add(long n) { total += n; return n * 7; }\n"
+                "int main(int argc, char** argv) {\n"
+                "  for (long i = 0; i < argc + 1; ++i) add(i + 1);\n"
+                "  return sink;\n}\n");
+  Shell("gcc -O2 -g clone.c -o clone");
+  EXPECT_THAT(Probe({"add%return $retval?"}, {"./clone"}),
+              ElementsAre(::testing::AnyOf("$retval=7", "$retval=null"),
+                          ::testing::AnyOf("$retval=14", "$retval=null")));
 }
 
 TEST_F(ProbeTest, ALibrarysVariableIsReadWhereTheProgramHasCopiedIt) {

@@ -103,6 +103,9 @@ std::vector<std::string_view> Selected(std::string_view text) {
       {"shop::Map::operator[](int)", "", "/bin/shop"},
       {"shop::Map::operator()(char*)", "", "/bin/shop"},
       {"void shop::sort<int>(int*)", "", "/bin/shop"},
+      {"add.constprop.0.isra.0", "", "/bin/shop"},
+      {"add.part.0", "", "/bin/shop"},
+      {"add.isra.0.cold", "", "/bin/shop"},
       {"memcpy@plt", "", "/bin/shop"}};
   const std::vector<bool> selected =
       Pattern::Parse(text)->Select(candidates, "function").value_or(std::vector<bool>{});
@@ -121,6 +124,10 @@ TEST(Pattern, IsAnExactNameThenAGlobOrARegex) {
   EXPECT_THAT(Selected("/^p/@/bin/*"), ElementsAre("parse"));
   EXPECT_THAT(Selected("parse@libhttp*"), ElementsAre());
   EXPECT_THAT(Selected("memcpy@plt"), ElementsAre("memcpy@plt"));
+}
+
+TEST(Pattern, TakesACloneOfAllOfAFunctionAndNoPartOfIt) {
+  EXPECT_THAT(Selected("add"), ElementsAre("add.constprop.0.isra.0"));
 }
 
 TEST(Pattern, TakesEverySpellingOfACppName) {

@@ -6,11 +6,13 @@
 //   deep     `descend` recurses 300 deep, and forgets its argument on the way
 //   guard    `look` runs before and after the global `guarded` is protected
 //   stack    `look` runs on a signal stack; it prints how much of that was used
+//   abandon  likewise, after a timer's handler has left 2,000 loops of looks by longjmp
 //   wait     it obeys lines from its input, with `serve` open all the while
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <math.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -110,6 +112,20 @@ static void on_own_stack(void) {
   printf("used %zu\n", sizeof bytes - strspn(bytes, "x"));
 }
 
+static sigjmp_buf out_of_handler;
+
+static void leave_handler(int number) { siglongjmp(out_of_handler, number); }
+
+static void abandon(void) {
+  signal(SIGALRM, leave_handler);
+  for (volatile int i = 0; i < 2000; ++i) {
+    if (sigsetjmp(out_of_handler, 1) != 0) continue;
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 0}, {0, 50}}, NULL);
+    for (;;) look(&(struct item){i, 0, "main"}, "main", 0);
+  }
+  on_own_stack();
+}
+
 static void confined(void) {
   struct sock_filter code[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
                                BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
@@ -136,6 +152,7 @@ int main(int argc, char** argv) {
   if (strcmp(mode, "unmap") == 0) unmap();
   if (strcmp(mode, "guard") == 0) guard();
   if (strcmp(mode, "stack") == 0) on_own_stack();
+  if (strcmp(mode, "abandon") == 0) abandon();
   if (strcmp(mode, "signals") == 0) signals();
   if (strcmp(mode, "confined") == 0) confined();
   if (strcmp(mode, "confined") == 0 && argc > 2) execv(argv[2], argv + 2);

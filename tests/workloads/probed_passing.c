@@ -13,6 +13,11 @@ struct padded {
   float real;
   int : 32;
 };
+struct led {
+  int : 32;
+  float real;
+  double more;
+};
 struct aligned {
   _Alignas(32) int number;
 };
@@ -29,6 +34,9 @@ OUT_OF_LINE void pass_aligned(SEVEN, struct aligned first, long last) {
 OUT_OF_LINE void pass_packed(SEVEN, struct packed first, long last) {
   sink = a + b + c + d + e + f + g + first.number + last;
 }
+OUT_OF_LINE void pass_led(struct led first, int last) {
+  sink = (long)(first.real + first.more) + last;
+}
 #pragma GCC diagnostic ignored "-Wpragmas"
 #pragma GCC diagnostic ignored "-Wdeprecated-non-prototype"
 OUT_OF_LINE void pass_promoted(last) float last;
@@ -43,6 +51,7 @@ int main(int argc, char** argv) {
   pass_padded((struct padded){2.5F}, last);
   pass_aligned(1, 2, 3, 4, 5, 6, 7, (struct aligned){8}, last);
   pass_packed(1, 2, 3, 4, 5, 6, 7, (struct packed){8, 1.5}, last);
+  pass_led((struct led){2.5F, 3.5}, last);
   pass_promoted((double)last);
   return 0;
 }

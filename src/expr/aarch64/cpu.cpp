@@ -30,6 +30,8 @@ std::vector<Object> PlaceParameters(const std::vector<Type>& /*parameters*/, con
   return {};
 }
 
+bool MayHoldArgument(uint64_t /*register_number*/) { return false; }
+
 Object PlaceResult(const Type& result, DebugInfo& /*debug*/) {
   return Object::Missing(result, "cannot be read on this CPU");
 }

@@ -8,7 +8,7 @@
 namespace weft {
 namespace {
 
-using Kind = Type::Kind;
+using TypeKind = Type::Kind;
 
 constexpr int kDeepestNesting = 16;
 constexpr unsigned kFirstVector = 17;
@@ -37,8 +37,8 @@ size_t ParametersIfCopying(Dwarf_Die function, const Type& record) {
   });
   if (parameters.empty()) return 0;
   const Type type = TypeOf(parameters.front());
-  const bool is_own = type.kind == Kind::kReference && type.element->kind == Kind::kRecord &&
-                      NameOf(type.element->die) == name;
+  const bool is_own = type.kind == TypeKind::kReference &&
+                      type.element->kind == TypeKind::kRecord && NameOf(type.element->die) == name;
   return is_own ? parameters.size() : 0;
 }
 
@@ -52,8 +52,8 @@ bool MayHaveCopyWithDefaults(const Type& record) {
 
 // Whether copying or destroying it takes code. clang says so, and gcc leaves it to be worked out.
 bool IsPassedByReference(Type type, DebugInfo& debug, int depth) {
-  while (type.kind == Kind::kArray) type = Type(*type.element);
-  if (type.kind != Kind::kRecord || depth > kDeepestNesting) return false;
+  while (type.kind == TypeKind::kArray) type = Type(*type.element);
+  if (type.kind != TypeKind::kRecord || depth > kDeepestNesting) return false;
   type = Complete(type, debug);
   if (const auto stated = NumberOf(type.die, DW_AT_calling_convention)) {
     return stated == DW_CC_pass_by_reference;
@@ -97,7 +97,7 @@ class Classifier {
 
  private:
   static bool IsVector(const Type& type) {
-    return type.kind == Kind::kArray && FlagOf(type.die, DW_AT_GNU_vector);
+    return type.kind == TypeKind::kArray && FlagOf(type.die, DW_AT_GNU_vector);
   }
 
   void Mark(uint64_t bit, uint64_t bits, Class found) {
@@ -115,16 +115,16 @@ class Classifier {
   void Add(const Type& declared, uint64_t bit, uint32_t bit_size, int depth) {
     const Type type = Complete(declared, debug_);
     if (type.die.addr != nullptr) Align(NumberOf(type.die, DW_AT_alignment).value_or(0));
-    if (type.kind == Kind::kVoid || IsVector(type) || depth > kDeepestNesting ||
-        (type.kind == Kind::kRecord && HasOwn(type.die, DW_AT_declaration))) {
+    if (type.kind == TypeKind::kVoid || IsVector(type) || depth > kDeepestNesting ||
+        (type.kind == TypeKind::kRecord && HasOwn(type.die, DW_AT_declaration))) {
       Mark(0, 64, Class::kUnknown);
-    } else if (type.kind == Kind::kRecord) {
+    } else if (type.kind == TypeKind::kRecord) {
       is_unsure_ = is_unsure_ || MayHaveCopyWithDefaults(type);
       for (const Member& member : MembersOf(type)) {
         Align(NumberOf(member.die, DW_AT_alignment).value_or(0));
         Add(TypeOf(member.die), bit + member.bit_offset.value_or(0), member.bit_size, depth + 1);
       }
-    } else if (type.kind == Kind::kArray) {
+    } else if (type.kind == TypeKind::kArray) {
       // Compilers disagree on a flexible array.
       if (!type.count) Mark(0, 64, Class::kUnknown);
       for (uint64_t i = 0; i < std::min<uint64_t>(type.count.value_or(0), 16); ++i) {
@@ -137,14 +137,18 @@ class Classifier {
 
   void AddScalar(const Type& type, uint64_t bit, uint32_t bit_size) {
     Align(type.size);
+    // A hole at the start of a word may be an unnamed bit field.
+    is_unsure_ = is_unsure_ || (type.kind == TypeKind::kFloat && type.size < 8 && bit < 128 &&
+                                bit % 64 != 0 && end_bit_ <= bit / 64 * 64);
+    is_unsure_ = is_unsure_ || (end_bit_ == 0 && bit == 64);
     end_bit_ = std::max(end_bit_, bit + (bit_size != 0 ? bit_size : 8 * type.size));
     const bool is_misaligned = bit_size == 0 && type.size != 0 && bit % (8 * type.size) != 0;
     // What a packed struct is aligned to is not described.
     is_unsure_ = is_unsure_ || (is_misaligned && type.size > 8);
-    if (is_misaligned || (type.kind == Kind::kFloat && type.size > 8))
+    if (is_misaligned || (type.kind == TypeKind::kFloat && type.size > 8))
       return Mark(0, 64, Class::kMemory);
     Mark(bit, bit_size != 0 ? bit_size : 8 * type.size,
-         type.kind == Kind::kFloat ? Class::kVector : Class::kInteger);
+         type.kind == TypeKind::kFloat ? Class::kVector : Class::kInteger);
   }
 
   DebugInfo& debug_;
@@ -184,7 +188,7 @@ std::vector<Object> PlaceParameters(const std::vector<Type>& parameters, const T
                                     DebugInfo& debug) {
   Classifier classifier(debug);
   std::span<const unsigned> integers = kIntegerArguments;
-  if (result.kind == Kind::kRecord) {
+  if (result.kind == TypeKind::kRecord) {
     const Passing passing = classifier.Of(result);
     if (passing.Has(Class::kUnknown) || MayReturnInX87(result, passing)) return {};
     if (passing.by_reference || passing.Has(Class::kMemory)) integers = integers.subspan(1);
@@ -210,6 +214,11 @@ std::vector<Object> PlaceParameters(const std::vector<Type>& parameters, const T
     placed.push_back(passing.by_reference ? Object::InMemory(type, object->Integer()) : *object);
   }
   return placed;
+}
+
+bool MayHoldArgument(uint64_t register_number) {
+  return register_number - kFirstVector < kVectorArguments ||
+         std::ranges::count(kIntegerArguments, register_number) != 0;
 }
 
 Object PlaceResult(const Type& result, DebugInfo& debug) {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "disasm/instruction.h"
 #include "disasm/operation.h"
 #include "expr/cpu.h"
@@ -46,6 +48,33 @@ uint32_t FindReads(const ElfFile& elf, uint64_t address, uint32_t live, bool cal
   return read;
 }
 
+// The registers that a call of the function may change. gcc's callers keep values of their own in
+// the others, whatever the ABI says.
+uint32_t FindWrites(ProbedModule& module, const CodePoint& point) {
+  uint32_t written = 0;
+  const DieIndex& functions = point.unit->functions();
+  std::vector<const void*> reached = {point.holder.addr};
+  const auto scan = [&](uint64_t start, uint64_t end) {
+    Instruction instruction;
+    for (uint64_t at = start; at < end && written != UINT32_MAX; at = instruction.end()) {
+      const std::string_view code = module.elf().BytesAt(at, end - at);
+      if (!Decode(code, at, instruction)) break;
+      const Operation operation = DecodeOperation(code, at);
+      if (!instruction.IsCall()) written |= operation.written | operation.vectors_written;
+      if (!instruction.IsCall() && !instruction.IsDirectJump()) continue;
+      const std::optional<Dwarf_Die> callee = functions.Find(instruction.target);
+      if (!callee) written = UINT32_MAX;
+      if (callee && std::ranges::count(reached, callee->addr) == 0) reached.push_back(callee->addr);
+    }
+  };
+  for (size_t i = 0; i < reached.size() && written != UINT32_MAX; ++i) {
+    functions.ForEach([&](Dwarf_Die function, uint64_t start, uint64_t end) {
+      if (function.addr == reached[i]) scan(start, end);
+    });
+  }
+  return written;
+}
+
 }  // namespace
 
 bool CallersTakeResult(ProbedModule& module, const CodePoint& point, const Object& result) {
@@ -66,7 +95,8 @@ bool CallersTakeResult(ProbedModule& module, const CodePoint& point, const Objec
     }
   });
   // One that is called only through pointers keeps its signature.
-  return !is_called || read == wanted;
+  if (!is_called) return true;
+  return read == wanted && (point.unit->IsByClang() || (wanted & ~FindWrites(module, point)) == 0);
 }
 
 }  // namespace weft
