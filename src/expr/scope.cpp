@@ -93,7 +93,7 @@ Result<Object> Scope::Evaluate(const Expression& expression) {
     }
     default: break;
   }
-  WEFT_ASSIGN(const Object inner, Evaluate(expression.operands.front()));
+  WEFT_ASSIGN(const Object inner, Evaluate(*expression.inner));
   return Access(expression, inner);
 }
 

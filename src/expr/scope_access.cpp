@@ -14,8 +14,7 @@ using SyntaxKind = Expression::Kind;
 constexpr int kDeepestBase = 32;
 
 Status NotA(const Expression& expression, std::string_view what) {
-  return Failure("'{}' is not {}; weft list vars shows the types", expression.operands.front().text,
-                 what);
+  return Failure("'{}' is not {}; weft list vars shows the types", expression.inner->text, what);
 }
 
 }  // namespace
@@ -75,18 +74,18 @@ Result<Object> Scope::Element(const Expression& expression, const Object& whole)
     return Object::Missing(element, "has a length that only the program knows");
   }
   if (element.size == 0) return NotA(expression, "of elements whose size is known");
-  WEFT_ASSIGN(Object index, Evaluate(expression.operands.back()));
+  WEFT_ASSIGN(Object index, Evaluate(*expression.index));
   index = WithoutReference(index);
   if (!index.type.IsInteger()) {
     return Failure("'{}' is not an integer; index with a number or an integer variable",
-                   expression.operands.back().text);
+                   expression.index->text);
   }
   const std::optional<uint64_t> fixed = ConstantOf(index.Integer());
   if (is_array && fixed && *fixed < whole.type.count.value_or(0)) {
     return whole.Part(element, 8 * *fixed * element.size);
   }
   // An array of one is how old code spells one that goes on past its struct.
-  if (is_array && expression.operands.back().kind == SyntaxKind::kNumber && whole.type.count > 1) {
+  if (is_array && expression.index->kind == SyntaxKind::kNumber && whole.type.count > 1) {
     return Failure("'{}' is outside an array of {}; write an index from 0 to {}", expression.text,
                    *whole.type.count, *whole.type.count - 1);
   }
@@ -105,8 +104,8 @@ Result<Object> Scope::MemberOf(const Expression& expression, Object whole) {
   if (const std::optional<Object> member = FindMember(whole, expression.name, 0, others))
     return *member;
   const bool is_opaque = HasOwn(Complete(whole.type, debug()).die, DW_AT_declaration);
-  return absl::NotFoundError(fmt::format("'{}' has no member '{}'{}",
-                                         expression.operands.front().text, expression.name,
+  return absl::NotFoundError(fmt::format("'{}' has no member '{}'{}", expression.inner->text,
+                                         expression.name,
                                          is_opaque ? " that the debug information describes"
                                                    : SuggestNearest(expression.name, others)));
 }

@@ -18,7 +18,8 @@ Shape Leaf(ShapeKind kind, const Object& object, uint32_t bits) {
   Shape shape{.kind = kind, .bits = std::min(bits, 64U), .is_signed = object.type.is_signed};
   shape.term = object.Bits(0, shape.bits);
   if (bits > 64) shape.second = object.Bits(64, bits - 64);
-  return shape.term && (bits <= 64 || shape.second) ? shape : Shape::Missing(object.why_missing);
+  if (!shape.term || (bits > 64 && !shape.second)) return Shape::Missing(object.why_missing);
+  return shape;
 }
 
 bool IsCharacter(const Type& type) { return type.is_character && type.size == 1; }
@@ -131,7 +132,7 @@ class ShapeMaker {
   }
 
   Shape Record(const Object& object, int depth) {
-    if (const std::optional<Shape> text = StandardString(object)) return *text;
+    if (std::optional<Shape> text = StandardString(object)) return *std::move(text);
     if (HasOwn(object.type.die, DW_AT_declaration)) {
       return Shape::Missing("has a type that the debug information does not describe");
     }

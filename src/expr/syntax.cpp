@@ -95,6 +95,10 @@ class ValueParser {
     return word;
   }
 
+  static std::shared_ptr<const Expression> Shared(Expression expression) {
+    return std::make_shared<const Expression>(std::move(expression));
+  }
+
   Expression Finish(const char* start, Expression expression) const {
     expression.text.assign(start, rest_.data());
     return expression;
@@ -106,7 +110,7 @@ class ValueParser {
     if (!dereferences && !Take("&")) return Postfix();
     WEFT_ASSIGN(Expression inner, Unary());
     return Finish(start, {.kind = dereferences ? SyntaxKind::kDereference : SyntaxKind::kAddress,
-                          .operands = {std::move(inner)}});
+                          .inner = Shared(std::move(inner))});
   }
 
   Result<Expression> Enclosed(std::string_view closing) {
@@ -119,10 +123,12 @@ class ValueParser {
     const char* start = rest_.data();
     WEFT_ASSIGN(Expression expression, Primary());
     while (true) {
-      Expression next{.operands = {expression = Finish(start, std::move(expression))}};
+      expression = Finish(start, std::move(expression));
+      Expression next{.inner = Shared(expression)};
       if (Take("[")) {
         next.kind = SyntaxKind::kIndex;
-        WEFT_ASSIGN(next.operands.emplace_back(), Enclosed("]"));
+        WEFT_ASSIGN(Expression index, Enclosed("]"));
+        next.index = Shared(std::move(index));
       } else if (Take("->") || Take(".")) {
         next.kind = SyntaxKind::kMember;
         next.name = Word();
@@ -143,7 +149,8 @@ class ValueParser {
     Expression expression{.kind = SyntaxKind::kNumber, .number = static_cast<int64_t>(*number)};
     if (!Take("(")) return expression;
     expression.kind = SyntaxKind::kOffset;
-    WEFT_ASSIGN(expression.operands.emplace_back(), Enclosed(")"));
+    WEFT_ASSIGN(Expression inner, Enclosed(")"));
+    expression.inner = Shared(std::move(inner));
     return expression;
   }
 
@@ -184,7 +191,7 @@ std::optional<std::string> Unquoted(std::string_view text, char quote) {
 }
 
 Result<Condition> ParseCondition(std::string_view text) {
-  const Status malformed = Misuse(
+  Status malformed = Misuse(
       "cannot read the condition '{}'; write one comparison, as in: if n > 3, with ==, !=, <, <=, "
       "> "
       "or >=, and a number, an enumerator, true, false, NULL or \"text\"",
@@ -209,8 +216,7 @@ Result<Condition> ParseCondition(std::string_view text) {
 }  // namespace
 
 bool Expression::Uses(SyntaxKind wanted) const {
-  return kind == wanted ||
-         std::ranges::any_of(operands, [&](const Expression& inner) { return inner.Uses(wanted); });
+  return kind == wanted || (inner && inner->Uses(wanted)) || (index && index->Uses(wanted));
 }
 
 std::optional<uint64_t> ParseConstant(std::string_view text) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,7 +31,8 @@ struct Expression {
   Kind kind{};
   std::string name;
   int64_t number = 0;
-  std::vector<Expression> operands;
+  std::shared_ptr<const Expression> inner;  // what an operator applies to
+  std::shared_ptr<const Expression> index;
   std::string text;
 };
 

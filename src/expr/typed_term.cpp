@@ -37,8 +37,8 @@ Term Less(const TypedTerm& a, const TypedTerm& b) {
 }
 
 std::optional<Term> Compare(uint8_t atom, const TypedTerm& a, const TypedTerm& b) {
-  const Term equal = a.encoding == Encoding::kFloat ? Real(RealOp::kEqual, {a.term, b.term})
-                                                    : Combine(Arithmetic::kEqual, a.term, b.term);
+  Term equal = a.encoding == Encoding::kFloat ? Real(RealOp::kEqual, {a.term, b.term})
+                                              : Combine(Arithmetic::kEqual, a.term, b.term);
   switch (atom) {
     case DW_OP_eq: return equal;
     case DW_OP_ne: return Combine(Arithmetic::kXor, equal, 1);
