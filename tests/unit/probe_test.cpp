@@ -115,13 +115,15 @@ TEST(ProbeObject, BitsAreGatheredFromItsPieces) {
 }
 
 TEST(ProbeFetch, RegistersAndStackSlotsNeedNoProgram) {
-  const auto word = [](const Term& term) {
-    return Shape{.kind = Shape::Kind::kSigned, .term = term, .bits = 64};
+  const auto program_for = [](const std::vector<Term>& words) {
+    HitRequest request;
+    for (const Term& word : words)
+      request.values.push_back({.kind = Shape::Kind::kSigned, .term = word, .bits = 64});
+    return CompileFetch(std::move(request))->program;
   };
   const Term slot = Plus(RegisterTerm(7), 24);
-  EXPECT_EQ(CompileFetch({{word(RegisterTerm(5)), word(Load(slot, 8, true)), word(slot)}})->program,
-            "");
-  EXPECT_NE(CompileFetch({{word(Load(slot, 8, false))}})->program, "");
+  EXPECT_EQ(program_for({RegisterTerm(5), Load(slot, 8, true), slot}), "");
+  EXPECT_NE(program_for({Load(slot, 8, false)}), "");
 }
 
 }  // namespace
