@@ -224,7 +224,7 @@ Object Scope::ObjectOf(const Variable& variable) {
     return Object::Missing(object.type, "is not converted yet, as its function has no prototype");
   if (is_arriving && (is_fixed || (is_passed && has_holes && moment_ == Moment::kEntry))) {
     if (std::optional<Object> passed = PassedAtEntry(die)) return *std::move(passed);
-    if (is_fixed && HasOtherAbi() && frame_.KeepsFramePointer())
+    if (is_fixed && frame_.KeepsFramePointer() && HasOtherAbi(ParametersByAbi()))
       return Object::Missing(object.type, "is passed by an ABI that weft does not know");
   }
   if (!is_fixed || !frame_.IsInPrologue()) return object;

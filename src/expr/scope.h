@@ -45,8 +45,9 @@ class Scope {
   Object Global(Dwarf_Die die);
 
   // In scope_calls.cpp.
-  std::vector<std::pair<Dwarf_Die, Object>> ParametersByAbi();
-  bool HasOtherAbi();
+  using PlacedParameters = std::vector<std::pair<Dwarf_Die, Object>>;
+  PlacedParameters ParametersByAbi();
+  bool HasOtherAbi(const PlacedParameters& placed);
   std::optional<Object> PassedAtEntry(Dwarf_Die parameter);
   Result<Object> ResultObject();
   bool MayHaveOwnConvention();

@@ -43,7 +43,7 @@ bool Scope::MayHaveOwnConvention() {
          (is_private && IsOptimisedByClang(point));
 }
 
-std::vector<std::pair<Dwarf_Die, Object>> Scope::ParametersByAbi() {
+Scope::PlacedParameters Scope::ParametersByAbi() {
   const CodePoint& point = frame_.point();
   if (!point.unit->IsCOrCpp() || MayHaveOwnConvention() ||
       NumberOf(point.holder, DW_AT_calling_convention).value_or(DW_CC_normal) != DW_CC_normal) {
@@ -53,7 +53,7 @@ std::vector<std::pair<Dwarf_Die, Object>> Scope::ParametersByAbi() {
   std::vector<Type> types;
   types.reserve(parameters.size());
   for (const Variable& parameter : parameters) types.push_back(TypeOf(parameter.die));
-  std::vector<std::pair<Dwarf_Die, Object>> placed;
+  PlacedParameters placed;
   for (Object& object : PlaceParameters(types, TypeOf(point.holder), debug()))
     placed.emplace_back(parameters[placed.size()].die, std::move(object));
   return placed;
@@ -61,16 +61,17 @@ std::vector<std::pair<Dwarf_Die, Object>> Scope::ParametersByAbi() {
 
 // gcc does not say that a function has another ABI, such as ms_abi, nor that a struct has an
 // unnamed bit field.
-bool Scope::HasOtherAbi() {
+bool Scope::HasOtherAbi(const PlacedParameters& placed) {
   return !frame_.point().unit->IsByClang() &&
-         std::ranges::any_of(ParametersByAbi(), [&](const auto& parameter) {
+         std::ranges::any_of(placed, [&](const auto& parameter) {
            return ContradictsAbi(Locate(parameter.first), parameter.second, frame_.Cfa());
          });
 }
 
 std::optional<Object> Scope::PassedAtEntry(Dwarf_Die parameter) {
-  if (HasOtherAbi()) return std::nullopt;
-  for (auto& [die, object] : ParametersByAbi()) {
+  PlacedParameters placed = ParametersByAbi();
+  if (HasOtherAbi(placed)) return std::nullopt;
+  for (auto& [die, object] : placed) {
     if (die.addr == parameter.addr) return std::move(object);
   }
   return std::nullopt;

@@ -137,7 +137,8 @@ TEST_P(ProbedBuild, AGlobalIsNotTakenForWhatHidesIt) {
     EXPECT_THAT(Probe({PlaceOf(source, "before_using") + " later"}, {program}),
                 ElementsAre("later=7000"));
   }
-  ExpectRefused({"--probe", "Deducing::Deduced%return $retval", program}, "returns nothing", "");
+  ExpectRefused({"--probe", "Deducing::Deduced%return $retval", program}, "returns nothing",
+                "list vars");
 }
 
 TEST_P(ProbedBuild, AnArgumentOfUncertainPlaceIsRightOrMissing) {
