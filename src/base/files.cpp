@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 
@@ -67,13 +68,23 @@ UniqueFd OpenRegularFile(const std::string& path) {
   return {};
 }
 
+UniqueFd ReopenRegular(const UniqueFd& pinned) {
+  return pinned ? OpenRegularFile(RouteTo(pinned.get())) : UniqueFd();
+}
+
+UniqueFd OpenDirectoryAt(int start, const std::string& path) {
+  return UniqueFd(openat(start, path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+}
+
+std::string ReadLinkAt(int start, const std::string& path) {
+  std::array<char, PATH_MAX> target{};
+  const ssize_t length = readlinkat(start, path.c_str(), target.data(), target.size());
+  return {target.data(), static_cast<size_t>(std::max<ssize_t>(length, 0))};
+}
+
 std::string RouteTo(int fd) { return "/proc/self/fd/" + std::to_string(fd); }
 
-std::string NameOfOpenFile(int fd) {
-  std::array<char, PATH_MAX> name{};
-  const ssize_t length = readlink(RouteTo(fd).c_str(), name.data(), name.size());
-  return length > 0 ? std::string(name.data(), static_cast<size_t>(length)) : "";
-}
+std::string NameOfOpenFile(int fd) { return ReadLinkAt(AT_FDCWD, RouteTo(fd)); }
 
 bool IsKeptBySticky(const struct stat& directory, const struct stat& file) {
   const uid_t user = geteuid();

@@ -27,6 +27,15 @@ bool WriteAll(int fd, std::string_view bytes);
 // For reading. It never blocks on a FIFO, and refuses one, or a device, with EINVAL.
 UniqueFd OpenRegularFile(const std::string& path);
 
+// Likewise, of a file that is pinned with O_PATH. A link is refused too.
+UniqueFd ReopenRegular(const UniqueFd& pinned);
+
+// With O_PATH. `start` is a directory, or AT_FDCWD.
+UniqueFd OpenDirectoryAt(int start, const std::string& path);
+
+// Where a symbolic link points, or empty. With an empty path, `start` is the link itself.
+std::string ReadLinkAt(int start, const std::string& path);
+
 // A path that leads this process to the very file, whatever has become of its name.
 std::string RouteTo(int fd);
 

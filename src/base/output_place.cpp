@@ -4,13 +4,12 @@
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
-#include <array>
-#include <climits>
 #include <filesystem>
 #include <random>
 #include <ranges>
 #include <vector>
 
+#include "base/files.h"
 #include "base/text.h"
 
 namespace weft {
@@ -94,12 +93,10 @@ class PathWalk {
   }
 
   bool Follow(const UniqueFd& link) {
-    std::array<char, PATH_MAX> buffer{};
-    const ssize_t length = readlinkat(link.get(), "", buffer.data(), buffer.size());
-    if (length <= 0) return false;
+    const std::string target = ReadLinkAt(link.get(), "");
+    if (target.empty()) return false;
     errno = ELOOP;
     if (++links_ > kMostLinksInOutput) return false;
-    const std::string_view target(buffer.data(), length);
     if (names_.empty()) {
       place_.path_ = std::filesystem::path(place_.path_).parent_path() / target;
       place_.was_linked_ = true;

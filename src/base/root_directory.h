@@ -1,34 +1,27 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <string>
-#include <vector>
 
 #include "base/unique_fd.h"
 
 namespace weft {
 
 // The files as some task sees them, which in a container are not weft's own. For any thread.
-//
-// A mount namespace drops its mounts as its last process ends, so weft holds the namespace too.
-// That keeps its file systems busy, and so ends a little after the container, whoever has this
-// object.
+// process/task_roots.h finds a task's.
 class RootDirectory {
  public:
-  class Hold;
-
-  // Null, with errno set, if the task is gone or is not this user's to inspect.
-  static std::shared_ptr<const RootDirectory> OfTask(int tid);
-
-  // Those that OfTask has given and that are not weft's own, nor yet let go. The newest come first.
-  static std::vector<std::shared_ptr<const RootDirectory>> Held();
-
-  // Of those that have had no process for a while. All from before `settled_ns` has been dealt
-  // with.
-  static void LetGoOfEnded(uint64_t settled_ns);
+  // What keeps a root within reach.
+  class Hold {
+   public:
+    virtual ~Hold() = default;
+    virtual UniqueFd Open() = 0;  // with O_PATH
+    virtual const std::string& place() const = 0;
+    virtual bool is_let_go() const = 0;
+    virtual bool is_in_own_namespace() const = 0;
+  };
 
   explicit RootDirectory(std::shared_ptr<Hold> hold) : hold_(std::move(hold)) {}
 

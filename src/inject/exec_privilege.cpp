@@ -9,9 +9,9 @@
 #include <climits>
 
 #include "base/files.h"
-#include "base/root_directory.h"
 #include "base/text.h"
 #include "process/procfs.h"
+#include "process/task_roots.h"
 
 namespace weft {
 namespace {
@@ -19,7 +19,7 @@ namespace {
 // The same file, as weft can reach it. An absolute link in a container leads to its own files.
 UniqueFd AsSeenBy(int tid, int directory, const std::string& path) {
   if (path.starts_with('/')) {
-    const std::shared_ptr<const RootDirectory> root = RootDirectory::OfTask(tid);
+    const std::shared_ptr<const RootDirectory> root = RootOfTask(tid);
     return root ? root->Find(path) : UniqueFd();
   }
   std::string route = directory == AT_FDCWD ? fmt::format("/proc/{}/cwd", tid)

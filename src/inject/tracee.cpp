@@ -157,9 +157,8 @@ bool Tracee::RunToSystemCall() {
 // The kernel queues a signal again if it finds it blocked after the stop, but at the end. So those
 // whose order counts are blocked beforehand; no more, as weft's death would leave them so.
 bool Tracee::RunToSystemCallBeforeSignals() {
-  constexpr uint64_t kRealTime = ~uint64_t{0} << 33;  // less the C library's own two
-  const uint64_t ordered =
-      ParseInteger<uint64_t>(Trim(ReadStatusField(tid_, "SigCgt")), 16).value_or(0) & kRealTime;
+  constexpr uint64_t kRealTime = ~uint64_t{0} << 31;
+  const uint64_t ordered = ReadCaughtSignals(tid_).value_or(0) & kRealTime;
   const std::optional<uint64_t> own = BlockedSignals();
   if (!own) return false;
   bool is_masked = ordered != 0 && BlockSignals(*own | ordered);

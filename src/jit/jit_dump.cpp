@@ -6,9 +6,9 @@
 #include <thread>
 
 #include "base/files.h"
-#include "base/root_directory.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "process/task_roots.h"
 #include "rings/cycle_counter.h"
 
 namespace weft {
@@ -86,7 +86,7 @@ UniqueFd OpenJitDump(int tid, const CodeMapping& mapping) {
     return status.st_ino == mapping.inode;
   };
   const std::string path = PathBeforeDeletion(mapping.path);
-  if (const auto root = RootDirectory::OfTask(tid)) {
+  if (const auto root = RootOfTask(tid)) {
     if (UniqueFd file = root->OpenRegular(path); is_it(file)) return file;
   }
   if (UniqueFd file = OpenRegularFile(path); is_it(file)) return file;

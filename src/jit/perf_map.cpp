@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "jit/perf_map_file.h"
 #include "process/procfs.h"
+#include "process/task_roots.h"
 
 namespace weft {
 namespace {
@@ -44,7 +45,7 @@ void PerfMap::Locate() {
     if (std::ranges::count(users_, user) == 0) users_.push_back(user);
   }
   const std::vector<int64_t> pids = ReadStatusNumbers(*tid, "NStgid");
-  std::shared_ptr<const RootDirectory> root = RootDirectory::OfTask(*tid);
+  std::shared_ptr<const RootDirectory> root = RootOfTask(*tid);
   if (!root) return;
   root_ = std::move(root);
   if (!pids.empty()) own_pid_ = static_cast<int>(pids.back());

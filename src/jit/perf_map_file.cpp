@@ -1,7 +1,6 @@
 #include "jit/perf_map_file.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -11,17 +10,13 @@
 namespace weft {
 
 UniqueFd OpenPerfMapFile(int directory, const std::string& name) {
-  const UniqueFd file(openat(directory, name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
-  struct stat status{};
-  if (!file || fstat(file.get(), &status) != 0) return {};
-  errno = EINVAL;
-  if (!S_ISREG(status.st_mode)) return {};
-  return OpenRegularFile(RouteTo(file.get()));
+  return ReopenRegular(UniqueFd(openat(directory, name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)));
 }
 
 std::string ExplainUnopenedPerfMap() {
   if (errno == ENOENT || errno == ENOTDIR) return "";
-  return errno == EINVAL ? "is not a regular file" : "cannot be read: " + ErrnoText();
+  return errno == EINVAL || errno == EISDIR ? "is not a regular file"
+                                            : "cannot be read: " + ErrnoText();
 }
 
 std::string ExplainUntrustedPerfMap(uid_t owner, std::span<const uid_t> users) {

@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "process/task_roots.h"
 
 namespace weft {
 namespace {
@@ -73,7 +74,7 @@ std::shared_ptr<const SightedProgram> SightProgram(int pid, SightingTable& table
 
 void SightExec(int pid) {
   SightingTable& table = SightingTable::Get();
-  ExecSighting sighting{pid, NowNs(), RootDirectory::OfTask(pid), SightProgram(pid, table)};
+  ExecSighting sighting{pid, NowNs(), RootOfTask(pid), SightProgram(pid, table)};
   if (!sighting.program && (!sighting.root || sighting.root->IsOwn())) return;
   const std::lock_guard lock(table.mutex);
   table.sightings.push_back(std::move(sighting));

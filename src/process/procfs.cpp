@@ -109,6 +109,12 @@ std::vector<int> IdsInNamespaces(int tid) {
   return {ids.begin(), ids.end()};
 }
 
+std::optional<uint64_t> ReadCaughtSignals(int tid) {
+  constexpr uint64_t kOfLibrary = uint64_t{3} << 31;
+  const auto caught = ParseInteger<uint64_t>(Trim(ReadStatusField(tid, "SigCgt")), 16);
+  return caught ? std::optional(*caught & ~kOfLibrary) : std::nullopt;
+}
+
 AuxiliaryVector ReadAuxiliaryVector(int tid) {
   const std::string bytes = ReadTaskFile(tid, "auxv").value_or("");
   AuxiliaryVector vector;

@@ -74,6 +74,9 @@ std::string ReadStatusField(int tid, std::string_view key);
 std::optional<int64_t> ReadStatusNumber(int tid, std::string_view key);
 std::vector<int64_t> ReadStatusNumbers(int tid, std::string_view key);
 
+// The signals that have a handler, less the C library's own two. Signal N is bit N - 1.
+std::optional<uint64_t> ReadCaughtSignals(int tid);
+
 // What the kernel told a 64-bit program at its exec. Zero for what it lacks.
 struct AuxiliaryVector {
   uint64_t program_headers = 0;

@@ -10,6 +10,7 @@
 #include "process/confinement.h"
 #include "process/exec_sightings.h"
 #include "process/procfs.h"
+#include "process/task_roots.h"
 #include "recorder/controller.h"
 #include "recorder/exec_watcher.h"
 #include "recorder/live_target.h"
@@ -181,7 +182,7 @@ class Recorder {
     if (target_ended_) return false;
     watermark_ns_ = std::max(watermark_ns_, sources_.Drain());
     ForgetExecSightings(now_ns);
-    RootDirectory::LetGoOfEnded(now_ns);
+    LetGoOfEndedRoots(now_ns);
     if (window_ != nullptr && window_->TakeCaptureDue(NowNs())) sources_.Capture();
     retention_->Advance(watermark_ns_);
     FlushIfDue();
@@ -313,7 +314,7 @@ class Recorder {
     while (supervisor_->CommandIsRunning() && !supervisor_->EndRequested() &&
            NowNs() < deadline_ns_) {
       poll(&watched, 1, kLongestWaitMs);
-      RootDirectory::LetGoOfEnded(NowNs());
+      LetGoOfEndedRoots(NowNs());
       supervisor_->Service();
     }
   }

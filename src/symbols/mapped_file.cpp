@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "process/exec_sightings.h"
 #include "process/memory_map.h"
+#include "process/task_roots.h"
 #include "symbols/memory_image.h"
 
 namespace weft {
@@ -61,7 +62,7 @@ MappedFile PlaceMapping(const CodeMapping& mapping, SharedRoot root) {
 class MappedFileSearch {
  public:
   MappedFileSearch(int tid, const CodeMapping& mapping)
-      : tid_(tid), mapping_(mapping), root_(RootDirectory::OfTask(tid)) {}
+      : tid_(tid), mapping_(mapping), root_(RootOfTask(tid)) {}
 
   Result<MappedFile> Run() {
     const std::vector<ExecSighting> sightings = ExecSightingsOf(tid_);
@@ -74,7 +75,7 @@ class MappedFileSearch {
     if (root_) TryProcess(place);
     // A process that was never seen alive is likely to have had the root of one that was.
     if (!exact_ && !mapping_.build_id.empty()) {
-      for (const SharedRoot& root : RootDirectory::Held()) TryPath(PlaceMapping(mapping_, root));
+      for (const SharedRoot& root : HeldRoots()) TryPath(PlaceMapping(mapping_, root));
     }
     if (exact_ || alike_) return exact_ ? *exact_ : *alike_;
     if (root_ || !sightings.empty()) return Failure("{}", reason);
@@ -179,7 +180,7 @@ std::optional<MappedFile> ReadMappedImage(int tid, const CodeMapping& mapping) {
   const MemoryMap map = MemoryMap::Of(tid);
   const MappedRange* start = FindImageStart(map, mapping.start);
   if (start == nullptr || (mapping.build_id.empty() && start->inode != mapping.inode)) return {};
-  MappedFile image = PlaceMapping(mapping, RootDirectory::OfTask(tid));
+  MappedFile image = PlaceMapping(mapping, RootOfTask(tid));
   if (!PathBeforeDeletion(start->name).ends_with(image.path)) return std::nullopt;
   image.file = RebuildFromMemory(memory.get(), start->start);
   const std::unique_ptr<ElfFile> elf = ElfFile::Open(image.file);

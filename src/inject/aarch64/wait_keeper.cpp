@@ -49,11 +49,7 @@ bool IsListedAs(const std::optional<ListedCall>& listed, const ThreadRegisters& 
 }
 
 // The C library's own two do not count, as they make no call fail.
-bool HasHandlers(int tid) {
-  constexpr uint64_t kOfLibrary = uint64_t{3} << 31;
-  const auto caught = ParseInteger<uint64_t>(Trim(ReadStatusField(tid, "SigCgt")), 16);
-  return !caught || (*caught & ~kOfLibrary) != 0;
-}
+bool HasHandlers(int tid) { return ReadCaughtSignals(tid) != uint64_t{0}; }
 
 // The kernel has kept the end of these waits, whose arguments would start them over.
 bool HasRelativeTimeout(const SystemCall& call) {
