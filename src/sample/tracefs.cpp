@@ -45,9 +45,9 @@ UniqueFd OpenMountedTracefs() {
 }
 
 // Asked first, because a service's seccomp filter may kill a process that merely tries.
-bool MayMount() {
-  return HasCapability(CAP_SYS_ADMIN) && !SeccompKillsFor(SYS_mount) &&
-         !SeccompKillsFor(SYS_unshare, CLONE_NEWNS);
+bool FilterKillsForMounting() {
+  static const bool kills = SeccompKillsFor(SYS_mount) || SeccompKillsFor(SYS_unshare, CLONE_NEWNS);
+  return kills;
 }
 
 // The namespace ends with its one thread, and the descriptor then holds the mount alone.
@@ -73,10 +73,17 @@ UniqueFd MountTracefsUnseen() {
 Result<Tracefs> Tracefs::Open() {
   UniqueFd mounted = OpenMountedTracefs();
   if (mounted && IsWritableMount(mounted)) return Tracefs(std::move(mounted));
-  const bool may_mount = MayMount();
+  const bool is_capable = HasCapability(CAP_SYS_ADMIN);
+  const bool may_mount = is_capable && !FilterKillsForMounting();
   if (UniqueFd own = may_mount ? MountTracefsUnseen() : UniqueFd()) return Tracefs(std::move(own));
   if (mounted) return Tracefs(std::move(mounted));
-  if (!may_mount) {
+  if (is_capable && !may_mount) {
+    return Failure(
+        "tracefs is not mounted, and weft's seccomp filter forbids mounting it; run: mount -t "
+        "tracefs tracefs /sys/kernel/tracing, or add @mount to SystemCallFilter= in a systemd "
+        "unit");
+  }
+  if (!is_capable) {
     return Failure("this user may not use tracefs; run as root{}",
                    geteuid() == 0 ? " with CAP_SYS_ADMIN, as docker run --privileged does" : "");
   }

@@ -308,6 +308,18 @@ TEST_P(Containers, CtlSaysHowToReachARecorderInside) {
                    "pid namespace", "weft ctl 2 there, with nsenter");
 }
 
+TEST_F(RootTraceTest, AFilterThatWouldKillForMountingTracefsIsNamed) {
+  launch.before_exec = nullptr;
+  if (Weft({"list", "events", "sched:*"}).status != 0) GTEST_SKIP() << "needs tracefs";
+  if (ReadFile("/proc/mounts").value_or("").find(" tracefs ") != std::string::npos) {
+    GTEST_SKIP() << "tracefs is mounted already";
+  }
+  for (const int number : {SYS_mount, SYS_unshare}) {
+    launch.before_exec = [number] { KillForSystemCall(number); };
+    ExpectOneMessage(Run(Tracer({"-e", "sched:sched_switch", "true"})), 125, "seccomp", "@mount");
+  }
+}
+
 TEST_F(RootTraceTest, ARootWithoutCapabilitiesIsToldWhichItLacks) {
   launch.before_exec = nullptr;
   if (!CanSample()) GTEST_SKIP() << "nobody may sample";
