@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/list_place.h"
 #include "output/json_writer.h"
+#include "output/source_files.h"
 
 namespace weft {
 namespace {
@@ -28,17 +29,12 @@ void AddAddresses(PlaceFinder& places, const CodePoint& entry, ListedBody& body)
   }
 }
 
-void AddSource(ListedBody& body) {
-  constexpr uint64_t kLargestSource = 64 << 20;
-  const UniqueFd file = OpenRegularFile(body.file);
-  if (!file || body.lines.empty()) return;
-  const std::string source = ReadAt(file.get(), 0, std::min(FileSize(file.get()), kLargestSource));
-  const std::vector<std::string_view> texts = Split(source, '\n');
-  const size_t last = std::min<size_t>(body.lines.rbegin()->first, texts.size());
-  for (size_t line = std::max(body.first_line, 1U); line <= last; ++line) {
-    std::string_view text = texts[line - 1];
-    if (text.ends_with('\r')) text.remove_suffix(1);
-    body.lines[line].text = text;
+void AddSource(SourceFiles& sources, ListedBody& body) {
+  const SourceText* source = sources.Find(body.file);
+  if (source == nullptr || body.lines.empty()) return;
+  const size_t last = std::min<size_t>(body.lines.rbegin()->first, source->lines.size());
+  for (uint32_t line = std::max(body.first_line, 1U); line <= last; ++line) {
+    body.lines[line].text = *source->Line(line);
   }
 }
 
@@ -58,7 +54,7 @@ void AddBodies(PlaceFinder& places, const std::vector<CodePoint>& entries,
     if (!added) body->second.name = WithoutSuffixes(WithoutReturnType(WithoutParameters(name)));
     AddAddresses(places, entry, body->second);
   }
-  for (auto& [place, body] : by_place) AddSource(bodies.emplace_back(std::move(body)));
+  for (auto& [place, body] : by_place) bodies.push_back(std::move(body));
 }
 
 void PrintBodies(Printer& out, const std::vector<ListedBody>& bodies) {
@@ -69,8 +65,7 @@ void PrintBodies(Printer& out, const std::vector<ListedBody>& bodies) {
                                                              body.first_line))));
     out.Print("{}\n", out.Styled(Style::kBold, "  FILE:  FUNC:  Places"));
     for (const auto& [number, line] : body.lines) {
-      const std::string text =
-          Printable(fmt::format("{}", fmt::join(Split(line.text.value_or(""), '\t'), "    ")));
+      const std::string text = Printable(line.text.value_or(""));
       if (line.addresses.empty()) {
         out.Print("{}\n", out.Styled(Style::kDim, fmt::format("{:24}{}", "", text)));
       } else {
@@ -129,6 +124,8 @@ Result<int> RunListLines(const ListSubject& subject, std::string_view function,
     return entries.empty() ? Ok() : places.ExplainNoLines(place, entries.front());
   };
   WEFT_TRY(ForEachModule(subject, place, visit));
+  SourceFiles sources({});
+  for (ListedBody& body : bodies) AddSource(sources, body);
   (presentation.json() ? WriteBodies : PrintBodies)(presentation.Begin(), bodies);
   return presentation.End();
 }

@@ -42,21 +42,6 @@ bool MayHoldLine(Dwarf_Die function, const std::string& path, uint32_t line) {
   return call <= first || call > line || FileOf(function, DW_AT_call_file) != path;
 }
 
-// gcc's mark for a statement can lie just outside the code of the inlined copy that it belongs to.
-// NOLINTNEXTLINE(misc-no-recursion): kMaxDieDepth bounds it.
-void FindCopiesBeside(Dwarf_Die scope, uint64_t address, int depth,
-                      std::vector<Dwarf_Die>& copies) {
-  for (const Dwarf_Die& child : ChildrenOf(scope, depth)) {
-    const int tag = TagOf(child);
-    if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_lexical_block) continue;
-    if (tag == DW_TAG_inlined_subroutine &&
-        (EntryOf(child) == address || HoldsAddress(child, address - 1))) {
-      copies.push_back(child);
-    }
-    FindCopiesBeside(child, address, depth + 1, copies);
-  }
-}
-
 // The lines after such a function are still those of the one around it.
 bool IsLocal(Dwarf_Die function) {
   return HasOwn(function, DW_AT_specification) &&
@@ -161,8 +146,8 @@ CodePoint SourceFile::PointOf(const Statement& statement, Dwarf_Die holder,
     first_line = FirstLineOf(frame.front());
     point.scopes = frame;
   }
-  std::vector<Dwarf_Die> copies;
-  FindCopiesBeside(holder, row.address, 0, copies);
+  std::vector<Dwarf_Die> copies =
+      copies_.try_emplace(holder.addr, holder).first->second.Beside(row.address);
   // Nothing says where a lambda ends, so a line counts as its own if it has code of that line.
   for (const Dwarf_Die& copy : copies) {
     if (FirstLineOf(copy) > first_line && NameOf(copy).starts_with("operator()") &&

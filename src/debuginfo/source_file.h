@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "debuginfo/code_point.h"
+#include "debuginfo/inlined_copies.h"
 
 namespace weft {
 
@@ -49,6 +50,7 @@ class SourceFile {
   std::set<std::string> paths_;
   std::map<uint32_t, std::vector<Statement>> statements_;  // by line, and then by address
   std::map<std::pair<Unit*, std::string>, Definitions> definitions_;
+  std::map<const void*, InlinedCopies> copies_;  // by the entry of their function
 };
 
 // The base names of all files, for a message that offers the nearest.
