@@ -1,6 +1,7 @@
 // The fields of an AArch64 instruction, for code that reads a few forms and needs no decoder.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -51,5 +52,44 @@ struct ArmWord {
 
   uint32_t bits = 0;
 };
+
+// A load or a store at a constant offset.
+struct ArmTransfer {
+  static constexpr unsigned kNoRegister = 32;
+
+  static std::optional<ArmTransfer> Of(ArmWord word);
+
+  std::array<unsigned, 2> registers = {kNoRegister, kNoRegister};  // if general, and whole
+  bool loads = false;
+  unsigned base = 0;
+  int64_t offset = 0;
+  int64_t base_change = 0;
+};
+
+inline std::optional<ArmTransfer> ArmTransfer::Of(ArmWord word) {
+  constexpr unsigned kPostIndex = 1;
+  ArmTransfer transfer{.loads = word.Field(22, 1) != 0, .base = word.base_register()};
+  unsigned mode = 0;
+  if (word.Is(0x3a000000, 0x28000000)) {  // a pair
+    const unsigned width = word.Field(30, 2);
+    mode = word.Field(23, 2);
+    transfer.offset = word.SignedField(15, 7) * (4 << (word.Field(26, 1) != 0 ? width : width / 2));
+    if (word.Is(0xc4000000, 0x80000000))
+      transfer.registers = {word.target_register(), word.Field(10, 5)};
+  } else {
+    if (word.Is(0x3b200000, 0x38000000)) {
+      mode = word.Field(10, 2);
+      transfer.offset = word.SignedField(12, 9);
+    } else if (word.Is(0x3b000000, 0x39000000)) {
+      transfer.offset = int64_t{8} * word.Field(10, 12);  // which matters only for eight bytes
+    } else {
+      return std::nullopt;
+    }
+    if (word.Is(0xc4800000, 0xc0000000)) transfer.registers[0] = word.target_register();
+  }
+  if (mode % 2 == 1) transfer.base_change = transfer.offset;
+  if (mode == kPostIndex) transfer.offset = 0;
+  return transfer;
+}
 
 }  // namespace weft

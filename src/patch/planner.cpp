@@ -28,13 +28,13 @@ class FilePlanner final : public Planner {
   }
 
   std::vector<uint64_t> FindSystemCalls(std::span<const uint32_t> numbers) override {
-    return FindSystemCallsIn(map(), numbers);
+    return FindSystemCallsIn(code(), numbers);
   }
 
-  std::vector<Hook> FindClones() override { return FindClonesIn(map()); }
+  std::vector<Hook> FindClones() override { return FindClonesIn(code()); }
 
   Result<std::vector<FunctionExit>> ExitsOf(uint64_t entry) override {
-    const uint32_t head = layout().map().FragmentAt(entry);
+    const uint32_t head = map().FragmentAt(entry);
     if (head == kNoIndex) return Failure("{}", reason::kNotAnInstruction);
     const Fragment& range = map().fragments()[head];
     if (!range.has_entry()) return Failure("{}", reason::kNoUnwindTables);
@@ -66,20 +66,21 @@ class FilePlanner final : public Planner {
   }
 
  private:
-  // Its fragments have their final numbers only once there is a layout.
-  const FragmentMap& map() {
+  // For searches, which need no symbols. Making the layout may number its fragments anew.
+  FragmentMap& code() {
     if (!map_) map_.emplace(*elf_);
     return *map_;
   }
+
+  const FragmentMap& map() { return layout().map(); }
 
   Layout& layout() {
     if (layout_) return *layout_;
     if (elf_->FindSection(".symtab") == nullptr) debug_ = binary_->OpenDebugFile(*elf_);
     if (!debug_) debug_ = OpenMiniDebugInfo(*elf_);
     const std::vector<Symbol> symbols = ReadCodeSymbols({elf_.get(), debug_.get()});
-    if (!map_) map_.emplace(*elf_);
-    map_->TakeInIdleStarts(symbols, MayPrecedeUnwindEntry);
-    return layout_.emplace(*map_, symbols);
+    code().TakeInIdleStarts(symbols, MayPrecedeUnwindEntry);
+    return layout_.emplace(code(), symbols);
   }
 
   void AddFunctions(const std::vector<uint32_t>& indexes, ModuleWishes& wishes,
@@ -99,7 +100,7 @@ class FilePlanner final : public Planner {
 
   void AddHooks(const std::vector<Hook>& hooks, ModuleWishes& wishes, PlanContents& plan) {
     for (const Hook& hook : hooks) {
-      const uint32_t fragment = layout().map().FragmentAt(hook.address);
+      const uint32_t fragment = map().FragmentAt(hook.address);
       (fragment == kNoIndex ? plan.refused_hooks : wishes[layout().HeadOf(fragment)].hooks)
           .push_back(hook);
     }
@@ -125,7 +126,7 @@ class FilePlanner final : public Planner {
   void AddValues(const std::vector<ValueRequest>& values, ModuleWishes& wishes,
                  PlanContents& plan) {
     for (const ValueRequest& value : values) {
-      const uint32_t fragment = layout().map().FragmentAt(value.site->address);
+      const uint32_t fragment = map().FragmentAt(value.site->address);
       if (fragment == kNoIndex) {
         plan.RefuseValues(value.index, reason::kNotAnInstruction);
       } else {

@@ -61,6 +61,11 @@ bare only_returns
   ret
 end only_returns
 
+bare starts_with_madd
+  madd x0, x0, x0, x0
+  ret
+end starts_with_madd
+
 // ---- A first instruction that depends on where it is ----
 
 bare starts_with_adrp

@@ -1,8 +1,19 @@
 #include "patch/aarch64/frame_shapes.h"
 
+#include "binary/arm_code.h"
 #include "patch/aarch64/instruction.h"
 
 namespace weft::patch {
+namespace {
+
+// By how much a store lowers the stack pointer before it writes there; otherwise zero.
+int64_t RoomTakenByStore(ArmWord word) {
+  const std::optional<ArmTransfer> transfer = ArmTransfer::Of(word);
+  if (!transfer || transfer->loads || transfer->base != kStackOrZero) return 0;
+  return transfer->offset == transfer->base_change ? -transfer->offset : 0;
+}
+
+}  // namespace
 
 FrameShape ShapeAtStart(FrameShape stated, std::string_view code) {
   FrameShape bare = stated;
@@ -11,7 +22,7 @@ FrameShape ShapeAtStart(FrameShape stated, std::string_view code) {
   for (size_t at = 0; stated != bare && at + kWordSize <= code.size(); at += kWordSize) {
     const ArmInstruction one = DecodeWord(WordIn(code, at), at);
     if (one.stack_move() != StackMove::kNone) {
-      return one.room_taken_by_store() == stated.cfa_offset ? bare : stated;
+      return RoomTakenByStore({one.word}) == stated.cfa_offset ? bare : stated;
     }
     if (one.flow != ArmFlow::kNext) break;
   }

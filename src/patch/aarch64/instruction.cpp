@@ -118,13 +118,6 @@ StackMove ArmInstruction::stack_move() const {
   return StackMove::kNone;
 }
 
-int64_t ArmInstruction::room_taken_by_store() const {
-  if (Is(0x3b600fe0, 0x38000fe0)) return -SignedBitsOf(word, 12, 9);  // str
-  if (!Is(0x3bc003e0, 0x298003e0)) return 0;                          // stp
-  const uint32_t width = BitsOf(word, 30, 2);
-  return -SignedBitsOf(word, 15, 7) * (4 << (BitsOf(word, 26, 1) != 0 ? width : width / 2));
-}
-
 uint32_t ArmInstruction::WithDistance(uint32_t words) const {
   const uint32_t field = ((uint32_t{1} << ConditionalDistanceBits(*this)) - 1) << 5;
   return (word & ~field) | (words << 5);

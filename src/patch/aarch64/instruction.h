@@ -75,6 +75,7 @@ struct ArmInstruction {
 
   bool AddsConstant() const { return Is(0xffc00000, 0x91000000); }
   bool AddsRegisters() const { return Is(0xff000000, 0x8b000000); }
+  bool MultipliesWide() const { return Is(0xff000000, 0x9b000000); }
   bool CopiesRegister() const { return Is(0xffe0ffe0, 0xaa0003e0); }  // its second source
   bool LoadsWord() const { return Is(0xffc00000, 0xf9400000); }
   uint64_t added_constant() const { return BitsOf(word, 10, 12); }
@@ -88,9 +89,6 @@ struct ArmInstruction {
 
   // Taking the pointer from another register counts as up.
   StackMove stack_move() const;
-
-  // By how much a store lowers the stack pointer before it writes there; otherwise zero.
-  int64_t room_taken_by_store() const;
 
   // This conditional jump, over `words` instructions from itself.
   uint32_t WithDistance(uint32_t words) const;

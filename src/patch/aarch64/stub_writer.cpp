@@ -164,6 +164,8 @@ class ArmStubWriter {
   }
 
   void WriteCopy(const ArmNode& node) {
+    // A site ends in a load, after which a Cortex-A53 can get this wrong (erratum 835769).
+    if (node.MultipliesWide()) code_.Word(kNoOp);
     if (node.relative == Relative::kNone) {
       code_.Word(node.word);
     } else if (node.relative == Relative::kLiteral) {

@@ -7,7 +7,6 @@
 namespace weft {
 namespace {
 
-constexpr unsigned kNoRegister = 32;
 constexpr uint64_t kLongestTracedFunction = 64 << 10;
 
 bool IsSumWithConstant(ArmWord word) { return word.Is(0xbf800000, 0x91000000); }
@@ -34,41 +33,6 @@ FrameState FromStartOfBlock(const ElfFile& elf, uint64_t entry, uint64_t address
 }
 
 }  // namespace
-
-// A load or a store at a constant offset.
-struct FrameState::Transfer {
-  std::array<unsigned, 2> registers = {kNoRegister, kNoRegister};  // if general, and whole
-  bool loads = false;
-  unsigned base = 0;
-  int64_t offset = 0;
-  int64_t base_change = 0;
-};
-
-std::optional<FrameState::Transfer> FrameState::TransferOf(ArmWord word) {
-  constexpr unsigned kPostIndex = 1;
-  Transfer transfer{.loads = word.Field(22, 1) != 0, .base = word.base_register()};
-  unsigned mode = 0;
-  if (word.Is(0x3a000000, 0x28000000)) {  // a pair
-    const unsigned width = word.Field(30, 2);
-    mode = word.Field(23, 2);
-    transfer.offset = word.SignedField(15, 7) * (4 << (word.Field(26, 1) != 0 ? width : width / 2));
-    if (word.Is(0xc4000000, 0x80000000))
-      transfer.registers = {word.target_register(), word.Field(10, 5)};
-  } else {
-    if (word.Is(0x3b200000, 0x38000000)) {
-      mode = word.Field(10, 2);
-      transfer.offset = word.SignedField(12, 9);
-    } else if (word.Is(0x3b000000, 0x39000000)) {
-      transfer.offset = int64_t{8} * word.Field(10, 12);  // which matters only for eight bytes
-    } else {
-      return std::nullopt;
-    }
-    if (word.Is(0xc4800000, 0xc0000000)) transfer.registers[0] = word.target_register();
-  }
-  if (mode % 2 == 1) transfer.base_change = transfer.offset;
-  if (mode == kPostIndex) transfer.offset = 0;
-  return transfer;
-}
 
 std::optional<FrameState> FrameState::At(const ElfFile& elf, uint64_t entry, uint64_t address) {
   const std::string_view code = elf.BytesAt(entry, kLongestTracedFunction);
@@ -109,7 +73,7 @@ bool FrameState::IsChangedBy(ArmWord word) {
 }
 
 void FrameState::Apply(ArmWord word) {
-  if (const std::optional<Transfer> transfer = TransferOf(word)) {
+  if (const std::optional<ArmTransfer> transfer = ArmTransfer::Of(word)) {
     ApplyTransfer(*transfer);
   } else if (IsSumWithConstant(word)) {
     const int64_t size = int64_t{word.Field(10, 12)} << (12 * word.Field(22, 1));
@@ -119,7 +83,7 @@ void FrameState::Apply(ArmWord word) {
   }
 }
 
-void FrameState::ApplyTransfer(const Transfer& transfer) {
+void FrameState::ApplyTransfer(const ArmTransfer& transfer) {
   const auto [first, second] = transfer.registers;
   if (transfer.loads && (first == kFramePointer || second == kFramePointer)) has_record_ = false;
   if (transfer.base != kStackPointer) return;

@@ -32,10 +32,7 @@ class FrameState {
   std::optional<int64_t> record_height() const { return record_height_; }
 
  private:
-  struct Transfer;
-  static std::optional<Transfer> TransferOf(ArmWord word);
-
-  void ApplyTransfer(const Transfer& transfer);
+  void ApplyTransfer(const ArmTransfer& transfer);
   void ApplySum(unsigned target, unsigned base, int64_t addend);
   void Save(unsigned number, int64_t height);
   void MoveStackPointer(int64_t by);

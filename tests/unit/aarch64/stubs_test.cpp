@@ -60,6 +60,18 @@ TEST_F(ArmStubs, OneInstructionIsRoomEnough) {
   EXPECT_THAT(Written(), ElementsAre(library.AddressOf("only_returns")));
 }
 
+// Erratum 835769 of the Cortex-A53.
+TEST_F(ArmStubs, NoMultiplyAddFollowsALoad) {
+  Trace({"starts_with_madd"});
+  ExpectLeaf("starts_with_madd", 6, 42);
+  constexpr std::string_view kMultiplyAdd("\0\0\0\x9b", 4);
+  constexpr std::string_view kNop = "\x1f\x20\x03\xd5";
+  const std::string_view stubs = library.patch().stubs;
+  const size_t at = stubs.find(kMultiplyAdd);
+  ASSERT_NE(at, std::string_view::npos);
+  EXPECT_EQ(stubs.substr(at - kNop.size(), kNop.size()), kNop);
+}
+
 // The stubs lie beyond the reach of adr, of a literal load and of any conditional jump.
 TEST_F(ArmStubs, AddressesAndJumpsMeanWhatTheyDidFromAfar) {
   Trace({"starts_with_adrp", "starts_with_adr", "starts_with_cbz", "starts_with_tbnz"}, 100 << 20);
