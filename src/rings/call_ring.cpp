@@ -131,7 +131,7 @@ size_t CallRing::ReadRun(std::span<CallEvent> events, uint64_t head, const TickL
   const uint64_t longest = std::min(UINT64_MAX / slope, kLeewayTicks);
   uint64_t zero = slots[0].stamp.load(std::memory_order_acquire);
   const uint64_t first_ns = line.ToNs(zero - StampOffset(position_));
-  uint64_t latest_ns = std::max(latest_ns_, first_ns);
+  uint64_t latest_ns = std::max(latest_ns_ + 1, first_ns);
   CallEvent* out = events.data();
   out[0] = {latest_ns, slots[0].site, slots[0].stack_pointer};
   size_t count = 1;
@@ -143,7 +143,7 @@ size_t CallRing::ReadRun(std::span<CallEvent> events, uint64_t head, const TickL
     std::memcpy(&site_and_stack, &slots[count].site, sizeof site_and_stack);
     // Two stamps differ by an even number, so the rotation makes a payload's difference huge.
     if (std::rotr(ticks, 1) >= longest / 2 || !IsCall(static_cast<uint32_t>(site_and_stack))) break;
-    out[count].time_ns = latest_ns = std::max(latest_ns, first_ns + ((ticks * slope) >> 32));
+    out[count].time_ns = latest_ns = std::max(latest_ns + 1, first_ns + ((ticks * slope) >> 32));
     std::memcpy(&out[count].site, &site_and_stack, sizeof site_and_stack);
   }
   position_ += count * sizeof(RingSlot);
@@ -173,7 +173,7 @@ size_t CallRing::ReadValueRun(std::span<uint64_t> values, uint64_t head, const T
     if (std::rotr(ticks, 1) >= longest / 2 || !HasValues(event.site)) break;
     const uint64_t next = position + SizeOfEvent(event);
     if (next > end) break;
-    latest_ns = std::max(latest_ns, first_ns + ((ticks * slope) >> 32));
+    latest_ns = std::max(latest_ns + 1, first_ns + ((ticks * slope) >> 32));
     if (CopyValues(slots, position, {latest_ns, event.site, event.stack_pointer}, out)) [[likely]] {
       out += (next - position) / sizeof *out;
     } else {
@@ -192,7 +192,7 @@ CallRing::Batch CallRing::RecoverSkipped(std::span<CallEvent> events, std::span<
   for (Skipped& skipped : skipped_) {
     std::optional<CallEvent> event = Finished(skipped.position, line);
     if (!event || skipped.position + SizeOfEvent(*event) > skipped.end) continue;
-    event->time_ns = latest_ns_;
+    event->time_ns = latest_ns_ + 1;
     const bool is_call = IsCall(event->site) && batch.count < events.size();
     const bool has_values =
         HasValues(event->site) && values.size() - batch.value_words >= ValueRecord::kMostWords &&
@@ -200,6 +200,7 @@ CallRing::Batch CallRing::RecoverSkipped(std::span<CallEvent> events, std::span<
     // Its slots were free, so part of it may be another event's if the next lap has come to them.
     std::atomic_thread_fence(std::memory_order_acquire);
     if ((!is_call && !has_values) || header_.head > skipped.position + size_) continue;
+    ++latest_ns_;
     if (is_call) events[batch.count++] = *event;
     if (has_values) batch.value_words += SizeOfEvent(*event) / sizeof(uint64_t);
     skipped.position += SizeOfEvent(*event);

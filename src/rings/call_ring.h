@@ -30,8 +30,10 @@ class CallRing {
     bool precedes_loss = false;  // the thread dropped events after these
   };
 
-  // Frees the slots that it reads. Times never go back, nor before the last NotBefore.
-  // `values` gets the events of value sites, as ValueRecords, and has room for the longest.
+  // Frees the slots that it reads. Each time is later than the one before, and than the last
+  // NotBefore: a slow counter gives several events one tick, and only time keeps calls and values
+  // in order afterwards. `values` gets the events of value sites, as ValueRecords, and has room for
+  // the longest.
   Batch Read(std::span<CallEvent> events, std::span<uint64_t> values, const Moment& now);
 
   uint64_t NotBefore(uint64_t time_ns) { return latest_ns_ = std::max(latest_ns_, time_ns); }

@@ -1,5 +1,7 @@
 #include "rings/tick_clock.h"
 
+#include <cstdlib>
+
 #include "base/clock.h"
 #include "rings/cycle_counter.h"
 
@@ -8,11 +10,28 @@ namespace {
 
 constexpr uint64_t kShortestBaseline = 50 * kMicrosecond;
 constexpr uint64_t kLongestUse = 50 * kMillisecond;
+constexpr uint64_t kShortestSuspend = 20 * kMillisecond;
 
 }  // namespace
 
+TickLine TickScale::Through(TickLine reading) {
+  if (last_) {
+    // In a suspend the counter runs on, or starts again, and the clock stands still. NTP slews by a
+    // tenth at most.
+    const uint64_t elapsed_ns = reading.ns - last_->ns;
+    const auto due =
+        static_cast<uint64_t>((static_cast<__int128_t>(elapsed_ns) << 32) / last_->slope);
+    const auto leap = static_cast<int64_t>(reading.ticks - last_->ticks - due);
+    if (last_->DurationNs(std::abs(leap)) > kShortestSuspend + (elapsed_ns / 4))
+      origin_.ticks += leap;
+  }
+  reading.slope = static_cast<int64_t>((static_cast<__uint128_t>(reading.ns - origin_.ns) << 32) /
+                                       (reading.ticks - origin_.ticks));
+  return *(last_ = reading);
+}
+
 TickClock::TickClock(bool uses_cycle_counter)
-    : uses_cycle_counter_(uses_cycle_counter), origin_(Compare()) {}
+    : uses_cycle_counter_(uses_cycle_counter), scale_(Compare()) {}
 
 uint64_t TickClock::Now() const { return uses_cycle_counter_ ? ReadCycleCounter() : NowNs(); }
 
@@ -36,16 +55,13 @@ TickLine TickClock::Compare() const {
 TickLine TickClock::Line() {
   if (!uses_cycle_counter_) return {};
   const std::lock_guard lock(mutex_);
-  // A line is not stretched beyond the span that its slope was measured over.
-  if (line_.ns != 0 && NowNs() - line_.ns < std::min(kLongestUse, line_.ns - origin_.ns)) {
-    return line_;
-  }
-  do {
-    line_ = Compare();
-  } while (line_.ns - origin_.ns < kShortestBaseline);
-  line_.slope = static_cast<int64_t>((static_cast<__uint128_t>(line_.ns - origin_.ns) << 32) /
-                                     (line_.ticks - origin_.ticks));
-  return line_;
+  // A line is not stretched beyond the span that its slope was measured over. The counter tells its
+  // age, as the clock would miss a suspend.
+  const uint64_t age_ns = line_.DurationNs(static_cast<int64_t>(Now() - line_.ticks));
+  if (line_.ns != 0 && age_ns < std::min(kLongestUse, line_.ns - scale_.origin_ns())) return line_;
+  TickLine reading = Compare();
+  while (reading.ns - scale_.origin_ns() < kShortestBaseline) reading = Compare();
+  return line_ = scale_.Through(reading);
 }
 
 }  // namespace weft

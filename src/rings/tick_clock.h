@@ -1,8 +1,10 @@
 // The clock that stamps events in the shared rings, and its relation to CLOCK_MONOTONIC.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 
 namespace weft {
 
@@ -15,7 +17,24 @@ struct TickLine {
   uint64_t DurationNs(int64_t tick_count) const {
     return static_cast<uint64_t>((static_cast<__int128_t>(tick_count) * slope) >> 32);
   }
-  uint64_t ToNs(uint64_t at) const { return ns + DurationNs(static_cast<int64_t>(at - ticks)); }
+  // An event from before a suspend can seem older than the clock.
+  uint64_t ToNs(uint64_t at) const {
+    return std::max<int64_t>(
+        static_cast<int64_t>(ns + DurationNs(static_cast<int64_t>(at - ticks))), 0);
+  }
+};
+
+// Measures the slope over all the time since a first reading of both clocks.
+class TickScale {
+ public:
+  explicit TickScale(TickLine origin) : origin_(origin) {}
+
+  uint64_t origin_ns() const { return origin_.ns; }
+  TickLine Through(TickLine reading);
+
+ private:
+  TickLine origin_;
+  std::optional<TickLine> last_;
 };
 
 // For any thread. All get the same line at one time, so their events keep their order.
@@ -36,8 +55,8 @@ class TickClock {
 
  private:
   const bool uses_cycle_counter_;
-  const TickLine origin_;
-  std::mutex mutex_;
+  std::mutex mutex_;  // guards the rest
+  TickScale scale_;
   TickLine line_;
 };
 

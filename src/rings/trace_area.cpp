@@ -1,10 +1,14 @@
 #include "rings/trace_area.h"
 
 #include <fcntl.h>
+#include <sys/auxv.h>
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include <algorithm>
+#include <bit>
 
 #include "base/units.h"
 #include "rings/futex.h"
@@ -14,6 +18,8 @@ namespace {
 
 // Of a limited address space, the part that one program's rings may take.
 constexpr uint64_t kAddressSpaceShare = 16;
+// The recorder maps all the rings of every live program.
+constexpr uint64_t kFewestPrograms = 128;
 
 uint64_t LimitOf(int pid, __rlimit_resource resource) {
   rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
@@ -23,13 +29,16 @@ uint64_t LimitOf(int pid, __rlimit_resource resource) {
 
 }  // namespace
 
-Result<AreaShape> FitAreaShape(uint64_t ring_size, int pid) {
+// The kernel puts those bytes near the top of the stack.
+uint64_t OwnAddressSpace() { return std::bit_ceil(getauxval(AT_RANDOM)); }
+
+Result<AreaShape> FitAreaShape(uint64_t ring_size, int pid, uint64_t address_space) {
   constexpr uint64_t kSmallestRing = 16 << 10;
   constexpr uint32_t kFewestRings = 16;
   // A memory file counts as a file.
   const uint64_t room =
-      std::min(LimitOf(0, RLIMIT_FSIZE),
-               std::min(LimitOf(0, RLIMIT_AS), LimitOf(pid, RLIMIT_AS)) / kAddressSpaceShare);
+      std::min({LimitOf(0, RLIMIT_FSIZE), address_space / kFewestPrograms,
+                std::min(LimitOf(0, RLIMIT_AS), LimitOf(pid, RLIMIT_AS)) / kAddressSpaceShare});
   AreaShape shape{.ring_size = ring_size};
   while (shape.ring_size > kSmallestRing && shape.RingOffset(kFewestRings) > room) {
     shape.ring_size /= 2;

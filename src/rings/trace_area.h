@@ -13,9 +13,13 @@
 
 namespace weft {
 
+// In bytes. Some AArch64 kernels give a process only 39 bits.
+uint64_t OwnAddressSpace();
+
 // As many rings of that size as the limits on file size and address space leave room for, in weft
 // and in the process `pid`.
-Result<AreaShape> FitAreaShape(uint64_t ring_size, int pid);
+Result<AreaShape> FitAreaShape(uint64_t ring_size, int pid,
+                               uint64_t address_space = OwnAddressSpace());
 
 class TraceArea {
  public:

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/mapping.h"
 #include "rings/cycle_counter.h"
+#include "rings/trace_area.h"
 
 namespace weft {
 namespace {
@@ -45,7 +46,7 @@ class CallRingTest : public ::testing::Test {
     std::vector<uint32_t> sites;
     sites.reserve(batch.count);
     for (const CallEvent& event : std::span(events).first(batch.count)) {
-      EXPECT_GE(event.time_ns, std::exchange(latest, event.time_ns));
+      EXPECT_GT(event.time_ns, std::exchange(latest, event.time_ns));
       sites.push_back(event.site);
     }
     return sites;
@@ -72,6 +73,23 @@ TEST_F(CallRingTest, ASlotFromTheLastLapIsNotTakenForANewOne) {
     EXPECT_THAT(Read(), ElementsAre(5));
     EXPECT_EQ(header.tail, header.head);
   }
+}
+
+TEST_F(CallRingTest, CallsAndValuesOfOneTickKeepTheirOrderInTime) {
+  constexpr uint32_t kMarker = kValueSiteBit | (1 << kValueShapeBits);
+  for (const uint32_t site : {4U, 5U, kMarker, kMarker, 4U}) {
+    Log(site);
+    now -= 2;
+  }
+  std::vector<CallEvent> events(kSlots);
+  std::vector<uint64_t> values(2 * ValueRecord::kMostWords);
+  batch = ring->Read(events, values, {{}, now + 2});
+  ASSERT_EQ(batch.count, 3);
+  ASSERT_EQ(batch.value_words, 2 * ValueRecord::kHeaderWords);
+  const uint64_t first = events[0].time_ns;
+  EXPECT_THAT((std::array{events[1].time_ns, values[0], values[ValueRecord::kHeaderWords],
+                          events[2].time_ns}),
+              ElementsAre(first + 1, first + 2, first + 3, first + 4));
 }
 
 TEST_F(CallRingTest, AnInterruptedEventKeepsItsPlace) {
@@ -135,6 +153,38 @@ TEST_F(CallRingTest, AScribbledHeadYieldsNothingFalse) {
   EXPECT_THAT(Read(true), ElementsAre(4));
   header.head = 0;
   EXPECT_THAT(Read(true), IsEmpty());
+}
+
+// The counter runs on while the machine sleeps, or starts again, and CLOCK_MONOTONIC stands still.
+TEST(TickScale, KeepsItsSlopeThroughASuspend) {
+  constexpr uint64_t kTicksInANanosecond = 4;
+  constexpr int64_t kSlope = (int64_t{1} << 32) / kTicksInANanosecond;
+  constexpr auto kHour = static_cast<int64_t>(3600 * kSecond * kTicksInANanosecond);
+  for (const int64_t leap : {kHour, -kHour}) {
+    TickLine reading{.ticks = 2 * kHour, .ns = 30 * kSecond};
+    TickScale scale(reading);
+    for (int step = 0; step < 6; ++step) {
+      const uint64_t unread = reading.ticks;
+      reading.ns += 50 * kMillisecond;
+      reading.ticks += (50 * kMillisecond * kTicksInANanosecond) + (step == 3 ? leap : 0);
+      const TickLine line = scale.Through(reading);
+      EXPECT_EQ(line.slope, kSlope) << step;
+      EXPECT_EQ(line.ToNs(reading.ticks), reading.ns);
+      EXPECT_EQ(line.ToNs(unread) < reading.ns, step != 3 || leap > 0);
+    }
+  }
+}
+
+TEST(AreaShape, LeavesRoomForManyProgramsInASmallAddressSpace) {
+  constexpr uint64_t kSpace = uint64_t{1} << 39;
+  for (const uint64_t ring_size : {2 << 20, 32 << 20}) {
+    const AreaShape shape = FitAreaShape(ring_size, 0, kSpace).value();
+    EXPECT_EQ(shape.ring_size, ring_size);
+    EXPECT_GE(shape.ring_count, 100);
+    EXPECT_LT(100 * shape.RingOffset(shape.ring_count), kSpace);
+  }
+  EXPECT_EQ(FitAreaShape(2 << 20, 0, uint64_t{1} << 47).value().ring_count, kMostRings);
+  EXPECT_GT(OwnAddressSpace(), reinterpret_cast<uint64_t>(__builtin_frame_address(0)));
 }
 
 TEST(TickClock, FollowsTheMonotonicClock) {
