@@ -80,7 +80,7 @@ struct VectorState {
   uint32_t scalable_set = 0;
 };
 VectorState ReadVectorState(int tid);
-uint32_t VectorUnits();  // as in RuntimeSettings
+uint32_t CpuExtensions();  // as in RuntimeSettings
 
 DetourFrame MakeDetourFrame(const ThreadRegisters& original, const VectorState& vectors,
                             uint64_t blocked_signals);

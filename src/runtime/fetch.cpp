@@ -203,7 +203,7 @@ FetchScratch* TakeScratch(volatile uint64_t& witness) {
     witness = reinterpret_cast<uint64_t>(&scratch);
     uint64_t free = 0;
     if (!scratch.witness.compare_exchange_strong(free, reinterpret_cast<uint64_t>(&witness),
-                                                 std::memory_order_acquire))
+                                                 std::memory_order_acq_rel))
       continue;
     scratch.thread.store(ThreadPointer(), std::memory_order_relaxed);
     return &scratch;

@@ -25,6 +25,7 @@ inline constexpr uint64_t kPrivateStateOffset = kRuntimeCodeSize + kWipedPageSiz
 // AArch64's, as bits.
 inline constexpr uint32_t kScalableVectors = 1;
 inline constexpr uint32_t kStreamingVectors = 2;
+inline constexpr uint32_t kMemoryTags = 4;
 
 // The recorder writes these while no thread runs.
 struct RuntimeSettings {
@@ -36,7 +37,7 @@ struct RuntimeSettings {
   uint8_t missed_a_load;  // so a module that is not listed may already be running
   uint8_t was_attached;   // so threads may be inside traced calls, and have no ring
   uint8_t must_not_copy;  // with process_vm_readv, for which an unread seccomp filter would kill it
-  uint32_t vector_units;  // whose state a system call destroys; also for the entry code
+  uint32_t extensions;    // of the CPU, that the entry code must mind
   uint32_t page_size;
   int32_t recorder_pid;
   int32_t recorder_group;  // negative if the program is known to be in another pid namespace

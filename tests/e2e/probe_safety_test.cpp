@@ -40,6 +40,15 @@ TEST_P(ProbeSafety, AFilterThatKillsForTheCopyIsHeeded) {
   EXPECT_EQ(Hits(), AtTheEdge());
 }
 
+TEST_P(ProbeSafety, AStringThatRunsIntoAnotherMemoryTagHarmsNothing) {
+  const Argv command = {Workload("probed_hazards"), "tags"};
+  const Outcome untraced = Run(command);
+  if (untraced.out == "looks 0\n") GTEST_SKIP() << "needs memory tagging";
+  EXPECT_EQ(untraced.out, "tags are checked\nlooks 1\n");
+  EXPECT_EQ(Trace(Argv{"--probe", "look text"} + command).out, untraced.out);
+  EXPECT_THAT(Hits(), ElementsAre(R"(text="xxxxxxxxxxxxxxxxnext")"));
+}
+
 TEST_P(ProbeSafety, AGlobalThatTheProgramHasProtectedIsNull) {
   EXPECT_THAT(Probe({"look guarded[1]"}, {Workload("probed_hazards"), "guard"}),
               ElementsAre("guarded[1]=9", "guarded[1]=null"));

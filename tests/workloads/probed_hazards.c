@@ -1,6 +1,7 @@
 // Puts probes in harm's way. usage: probed_hazards MODE
 //   unmap    another thread maps and unmaps the page that `look` is given, 20,000 looks long
 //   edge     strings and structs end at, or run into, a page that is not mapped
+//   tags     under AArch64's memory tagging, a string runs into another tag
 //   signals  a timer's handler calls `look` too; it prints how many calls there were
 //   confined `look` runs under a filter that kills for process_vm_readv
 //   deep     `descend` recurses 300 deep, and forgets its argument on the way
@@ -91,6 +92,38 @@ static void edge(void) {
   look(NULL, "", -1e300);
 }
 
+static void confined(void) {
+  struct sock_filter code[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                               BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
+                               BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+                               BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, code});
+}
+
+#ifdef __aarch64__
+static char* tagged(char* at, unsigned long tag) {
+  char* pointer = (char*)((unsigned long)at | tag << 56);  // NOLINT(performance-no-int-to-ptr)
+  __asm__ volatile(".arch armv8.5-a+memtag\nstg %0, [%0]" : : "r"(pointer) : "memory");
+  return pointer;
+}
+
+static void tags(void) {
+  if (prctl(PR_SET_TAGGED_ADDR_CTRL, PR_TAGGED_ADDR_ENABLE | PR_MTE_TCF_SYNC, 0, 0, 0) != 0) return;
+  char* block =
+      mmap(NULL, page, PROT_READ | PROT_WRITE | PROT_MTE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  char* unended = memset(tagged(block, 3), 'x', 16);
+  memcpy(tagged(block + 16, 5), "next", 5);
+  confined();  // so that weft reads by itself
+  look(NULL, unended, 0);
+  unsigned long are_unchecked = 0;
+  __asm__ volatile("mrs %0, s3_3_c4_c2_7" : "=r"(are_unchecked));
+  puts(are_unchecked ? "tags are unchecked" : "tags are checked");
+}
+#else
+static void tags(void) {}
+#endif
+
 static void on_alarm(int number) { look(&(struct item){number, 0, "handler"}, "handler", 0); }
 
 static void signals(void) {
@@ -132,15 +165,6 @@ static void abandon(void) {
   on_own_stack();
 }
 
-static void confined(void) {
-  struct sock_filter code[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-                               BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
-                               BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
-                               BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
-  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-  prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, code});
-}
-
 OUT_OF_LINE long serve(long forgotten) {
   const long first = pass_on(forgotten);
   char line[16];
@@ -156,6 +180,7 @@ int main(int argc, char** argv) {
   const char* mode = argc > 1 ? argv[1] : "";
   page = getpagesize();
   if (strcmp(mode, "unmap") == 0) unmap();
+  if (strcmp(mode, "tags") == 0) tags();
   if (strcmp(mode, "guard") == 0) guard();
   if (strcmp(mode, "stack") == 0) on_own_stack();
   if (strcmp(mode, "abandon") == 0) abandon();

@@ -32,11 +32,13 @@ bool IsSystemCallAt(int tid, uint64_t address) {
   return static_cast<uint32_t>(pair >> (8 * (address % 8))) == kSvc;
 }
 
-uint32_t VectorUnits() {
+uint32_t CpuExtensions() {
   constexpr uint64_t kHasSve = 1 << 22;
   constexpr uint64_t kHasSme = 1 << 23;
+  constexpr uint64_t kHasMte = 1 << 18;
   return ((getauxval(AT_HWCAP) & kHasSve) != 0 ? kScalableVectors : 0) |
-         ((getauxval(AT_HWCAP2) & kHasSme) != 0 ? kStreamingVectors : 0);
+         ((getauxval(AT_HWCAP2) & kHasSme) != 0 ? kStreamingVectors : 0) |
+         ((getauxval(AT_HWCAP2) & kHasMte) != 0 ? kMemoryTags : 0);
 }
 
 VectorState ReadVectorState(int tid) {

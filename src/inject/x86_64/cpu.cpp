@@ -107,7 +107,7 @@ ThreadRegisters EnterDetour(const ThreadRegisters& original, uint64_t code, uint
   return r;
 }
 
-uint32_t VectorUnits() { return 0; }
+uint32_t CpuExtensions() { return 0; }
 VectorState ReadVectorState(int /*tid*/) { return {}; }
 bool EndDetour(int /*tid*/, const VectorState& /*vectors*/) { return true; }
 

@@ -12,13 +12,14 @@
 
 // In RuntimeSettings, and in WipedPage.
 #define SWITCHED_OFF 1
-#define VECTOR_UNITS 8
+#define EXTENSIONS 8
 #define HINTS 16
 
 #define SCRATCH_FRAME 64
 #define FULL_FRAME 176
 
 #define SVCR s3_3_c4_c2_2
+#define TCO s3_3_c4_c2_7
 
 .macro function name
   .globl \name
@@ -170,6 +171,12 @@
   mov x2, #0  // no position is zero
 .endm
 
+.macro unless_tagging otherwise
+  adrp x9, weft_state
+  ldr w9, [x9, #EXTENSIONS]
+  tbz w9, #2, \otherwise
+.endm
+
   .text
   .p2align 3
 hash_factor:
@@ -244,11 +251,21 @@ label weft_values_logged
   b 3b
 end weft_values
 
-// Calls x3 with the id, x1 and the reserved position, which is in x2.
+// Calls x3 with the id, x1 and the reserved position, which is in x2. Memory tags go unchecked
+// meanwhile, as weft may read through a pointer that the program itself would not follow.
 function slow_path
   save_all
+  unless_tagging 1f
+  mrs x9, TCO
+  str x9, [sp, #168]
+  .inst 0xd503419f  // msr tco, #1
+1:
   mov w0, w16
   blr x3
+  unless_tagging 2f
+  ldr x9, [sp, #168]
+  msr TCO, x9
+2:
   restore_all
   ret
 end slow_path
@@ -294,7 +311,7 @@ function weft_system_call
   mov w8, w5
   mov x5, #0
   adrp x9, weft_state
-  ldr w9, [x9, #VECTOR_UNITS]
+  ldr w9, [x9, #EXTENSIONS]
   mov x10, #0
   tbz w9, #1, 1f
   mrs x10, SVCR

@@ -23,8 +23,8 @@ struct WipedPage {
   std::array<Sharing, 2046> sharings;
 };
 static_assert(sizeof(WipedPage) <= kWipedPageSize && kMostRings == 0x4000);
-static_assert(offsetof(PrivateState, settings.vector_units) == 8 && kScalableVectors == 1 &&
-              kStreamingVectors == 2);
+static_assert(offsetof(PrivateState, settings.extensions) == 8 && kScalableVectors == 1 &&
+              kStreamingVectors == 2 && kMemoryTags == 4);
 
 extern "C" [[gnu::visibility("hidden")]] WipedPage weft_wiped_page;
 

@@ -132,7 +132,7 @@ INSTANTIATE_TEST_SUITE_P(With, ArmStops,
                          [](const auto& one) { return kVisitNames[one.index]; });
 
 TEST_P(ArmStops, ScalableVectorsAreKept) {
-  if ((VectorUnits() & kScalableVectors) == 0) GTEST_SKIP() << "no SVE here";
+  if ((CpuExtensions() & kScalableVectors) == 0) GTEST_SKIP() << "no SVE here";
   const Mapping shared = Mapping::Shared(-1, sizeof(int));
   auto& stage = *static_cast<std::atomic<int>*>(shared.data());
   Start([&] { return TestHoldVectors(&stage) == 0; });

@@ -139,12 +139,12 @@ TEST_P(ArmValueSites, RegistersAndFlagsAreKept) {
 }
 
 TEST_P(ArmValueSites, ScalableVectorsOutliveTheRuntimesSystemCalls) {
-  if ((runtime.settings().vector_units & kScalableVectors) == 0) GTEST_SKIP() << "no SVE here";
+  if ((runtime.settings().extensions & kScalableVectors) == 0) GTEST_SKIP() << "no SVE here";
   ExpectVectorsKept("scalable");
 }
 
 TEST_P(ArmValueSites, StreamingModeOutlivesTheRuntimesSystemCalls) {
-  if ((runtime.settings().vector_units & kStreamingVectors) == 0) GTEST_SKIP() << "no SME here";
+  if ((runtime.settings().extensions & kStreamingVectors) == 0) GTEST_SKIP() << "no SME here";
   ExpectVectorsKept("streaming");
 }
 
