@@ -100,7 +100,7 @@ TEST_P(TracedBuilds, StrippedHasTheSameCounts) {
       const std::string address = function["address"];
       stated[address] = name == "main" ? 1 : Stated(traced.out, "calls " + name);
       // The compiler's own functions, as for AArch64's long double, state nothing.
-      if (name.starts_with("__") || std::ranges::count(kStartUpFunctions, name) != 0)
+      if ((!kOnX86 && name.starts_with("__")) || std::ranges::count(kStartUpFunctions, name) != 0)
         calls.erase(fmt::format("{}+{}", BaseName(programs[1]), address));
     }
     EXPECT_GE(calls.size(), 18);

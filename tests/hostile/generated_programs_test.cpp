@@ -1,6 +1,8 @@
 // Programs from csmith print the same traced as untraced. WEFT_TEST_PROGRAMS says how many.
 #include <sys/time.h>
 
+#include <csignal>
+
 #include "base/text.h"
 #include "e2e/trace_test.h"
 #include "hostile/hostile_test.h"
@@ -27,7 +29,9 @@ class GeneratedPrograms : public TraceTest {
       setitimer(ITIMER_VIRTUAL, &limit, nullptr);
     };
     const Outcome outcome = Child({"./program", "1"}, brief).Finish();
-    return outcome.status > 128 ? std::nullopt : std::optional(outcome);
+    return outcome.status == 128 + SIGVTALRM || outcome.status == 128 + SIGSEGV
+               ? std::nullopt
+               : std::optional(outcome);
   }
 
   // Returns how many calls of the generated functions were traced.

@@ -14,6 +14,7 @@
 #include "base/files.h"
 #include "inject/cpu.h"
 #include "process/procfs.h"
+#include "symbols/hidden_code.h"
 #include "unwind/dwarf_expression.h"
 #include "unwind/unwinder.h"
 
@@ -68,11 +69,8 @@ class OwnStack : public ::testing::Test {
   void SetUp() override {
     for (const CodeMapping& mapping : ReadCodeMappings(getpid())) {
       // On AArch64, a signal handler returns to the vdso.
-      const UniqueFd memory = OpenRegularFile("/proc/self/mem");
-      const auto file = OpenFile::Adopt(
-          mapping.path == "[vdso]"
-              ? MemoryFile(ReadAt(memory.get(), mapping.start, mapping.end - mapping.start))
-              : OpenRegularFile(mapping.path));
+      const auto file = OpenFile::Adopt(mapping.path == "[vdso]" ? MemoryFile(OwnVdsoImage())
+                                                                 : OpenRegularFile(mapping.path));
       if (!file) continue;
       const auto table =
           std::make_shared<UnwindTable>(std::make_shared<Binary>(Binary{file, mapping.path}));
