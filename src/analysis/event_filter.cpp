@@ -158,8 +158,8 @@ Result<std::vector<bool>> SelectTasks(const FilterOptions& options, const Catalo
 }
 
 void FilterOptions::DeclareForCalls(Options& options) {
-  options.Parsed("-D,--depth", "N", "only calls up to N levels deep, counted from --function",
-                 depth, [](std::string_view text) { return ParseCount(text, 1, UINT32_MAX); });
+  options.Parsed("--depth", "N", "only calls up to N levels deep, counted from --function", depth,
+                 [](std::string_view text) { return ParseCount(text, 1, UINT32_MAX); });
   options.Parsed("--min-time", "D", "only calls that took at least this long, as in 10us",
                  min_time_ns, ParseDuration);
 }
@@ -180,14 +180,14 @@ TimeRange FilterOptions::TimeOfEvents() const {
   return range;
 }
 
-void FilterOptions::Declare(Options& options) {
+void FilterOptions::Declare(Options& options, std::string_view cpu_names) {
   options.Heading("Filters");
   DeclareSnapshot(options);
   options.Parsed("--from", "D", "only from this long after the start, as in 1.5s", time.from_ns,
                  ParseDuration);
   options.Parsed("--to", "D", "only up to this long after the start", time.to_ns, ParseDuration);
-  options.Ids("-p,--pid", "PID,...", "only these processes", pids, 0);
-  options.Ids("-t,--tid", "TID,...", "only these threads", tids, 0);
+  options.Ids("--pid", "PID,...", "only these processes", pids, 0);
+  options.Ids("--tid", "TID,...", "only these threads", tids, 0);
   options.Add("--thread", "PATTERN", "only threads with such a name", AddPatternTo(threads));
   options.Add("--function", "PATTERN",
               "only stacks with such a function, or what is within its calls",
@@ -196,7 +196,7 @@ void FilterOptions::Declare(Options& options) {
   options.Flag("--no-markers", "leave out the markers", no_markers);
   options.Add("--probe,--probes", "PATTERN", "of the probes, only these", AddPatternTo(probes));
   options.Flag("--no-probes", "leave out the probes", no_probes);
-  options.Ids("-C,--cpu", "N,...", "only these CPUs", cpus, 0);
+  options.Ids(cpu_names, "N,...", "only these CPUs", cpus, 0);
 }
 
 std::vector<std::string> FilterOptions::Describe() const {

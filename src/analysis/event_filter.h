@@ -13,7 +13,7 @@ namespace weft {
 
 // An event must pass every kind of filter that is given, and any one value of each.
 struct FilterOptions {
-  void Declare(Options& options);
+  void Declare(Options& options, std::string_view cpu_names);
   void DeclareForCalls(Options& options);
   void DeclareSnapshot(Options& options);
 

@@ -35,7 +35,7 @@ void WriteAnnotatedLines(JsonWriter& json, const std::vector<AnnotatedLine>& lin
 void WriteAnnotatedInstruction(JsonWriter& json, const AnnotatedInstruction& instruction) {
   json.BeginObject();
   json.Key("function").String(instruction.holder);
-  json.Key("offset").Number(instruction.offset);
+  json.Key("offset").String(fmt::format("{:#x}", instruction.offset));
   if (instruction.address) {
     json.Key("address").String(fmt::format("{:#x}", *instruction.address));
     json.Key("text").String(instruction.text);

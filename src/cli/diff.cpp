@@ -220,6 +220,9 @@ Result<int> RunDiff(const Words& words) {
   Presentation presentation;
   Options options;
   options.Text("-o,--output", "FILE.html", "also write a differential flame graph", page);
+  // For the help alone: it has become an operand by the time the options are parsed.
+  options.Add("--vs", "", "ends the files of BEFORE, and begins those of AFTER",
+              [](std::string_view) { return Ok(); });
   options.Parsed("--fail-above", "P%",
                  "exit with 3 if the total, or a function with 5% of it, clearly grew by more",
                  request.fail_above, ParsePercentAsFraction);

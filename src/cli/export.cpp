@@ -99,7 +99,7 @@ Result<int> RunExport(const Words& words) {
   input.DeclareSampleOptions(options, "only this sampled event (for folded and svg: the first)");
   input.DeclareFilters(options, Input::Filters::kAlsoDepthAndDuration);
   const std::string description = DescribeExport();
-  const Usage usage = {.synopsis = "export --format FORMAT [-i FILE]... [-o PATH] [OPTION...]",
+  const Usage usage = {.synopsis = "export --format FORMAT [[-i] FILE]... [-o PATH] [OPTION...]",
                        .description = description,
                        .most_operands = Input::kMostOperands};
   WEFT_ASSIGN(const std::optional<Words> operands, ParseCommandLine(options, words, usage));

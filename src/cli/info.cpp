@@ -6,7 +6,7 @@ namespace weft {
 
 Result<int> RunInfo(const Words& words) {
   constexpr Usage kUsage = {
-      .synopsis = "info [-i FILE]... [--snapshot K] [--json]",
+      .synopsis = "info [[-i] FILE]... [--snapshot K] [--json]",
       .description =
           "Checks a whole recording, and says how it was made, what it holds and what it lacks.",
       .most_operands = Input::kMostOperands};

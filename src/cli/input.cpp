@@ -65,7 +65,8 @@ void Input::DeclareSampleOptions(Options& options, std::string event_help) {
 }
 
 void Input::DeclareFilters(Options& options, Filters filters) {
-  filters_.Declare(options);
+  // In perf diff, -C means something else.
+  filters_.Declare(options, command_ == "diff" ? "--cpu" : "-C,--cpu");
   if (filters == Filters::kAlsoDepthAndDuration) filters_.DeclareForCalls(options);
   options.Heading("Help");
 }

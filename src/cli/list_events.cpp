@@ -119,7 +119,7 @@ void WriteEventsJson(Printer& out, const EventListing& listing) {
     json.Key("origin").String(event.origin);
     json.Key("description").String(event.description);
     json.Key("available").Bool(obstacle.empty());
-    if (!obstacle.empty()) json.Key("obstacle").String(obstacle);
+    if (!obstacle.empty()) json.Key("reason").String(obstacle);
     json.EndObject();
   }
   json.EndArray();

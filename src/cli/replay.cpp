@@ -10,7 +10,7 @@ namespace weft {
 namespace {
 
 constexpr Usage kReplayUsage = {
-    .synopsis = "replay [-i FILE]... [OPTION...]",
+    .synopsis = "replay [[-i] FILE]... [OPTION...]",
     .description =
         "Lists each thread's traced calls, nested, with their "
         "durations and values, and its markers\nand probe hits among them.",

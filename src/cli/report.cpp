@@ -12,7 +12,7 @@ namespace weft {
 namespace {
 
 constexpr Usage kReportUsage = {
-    .synopsis = "report [-i FILE]... [OPTION...]",
+    .synopsis = "report [[-i] FILE]... [OPTION...]",
     .description =
         "Shows where the time went. Self is the share spent in a function itself, and "
         "Total adds its callees.\nTraced calls also have a count, and the median, 99th percentile "

@@ -9,7 +9,7 @@ namespace weft {
 
 Result<int> RunScript(const Words& words) {
   constexpr Usage kUsage = {
-      .synopsis = "script [-i FILE]... [OPTION...]",
+      .synopsis = "script [[-i] FILE]... [OPTION...]",
       .description =
           "Lists all events in time order: samples with their stacks, entries and exits, markers "
           "and\nprobe hits with their values, pauses and control changes.",

@@ -20,7 +20,7 @@ namespace weft {
 namespace {
 
 constexpr Usage kSymbolizeUsage = {
-    .synopsis = "symbolize [-i FILE]... [--debug-dir DIR]... [-o FILE]",
+    .synopsis = "symbolize [[-i] FILE]... [--debug-dir DIR]... [-o FILE]",
     .description =
         "Adds names, source lines and inlined functions to a recording of stripped programs.\n"
         "Debug files and unstripped builds are found by build id: anywhere under DIR, in\n"

@@ -14,7 +14,7 @@ namespace weft {
 namespace {
 
 constexpr Usage kViewUsage = {
-    .synopsis = "view [-i FILE]... [-o PAGE.html] [OPTION...]",
+    .synopsis = "view [[-i] FILE]... [-o PAGE.html] [OPTION...]",
     .description =
         "Writes one HTML file with a function table, a flame graph and a timeline. It works\n"
         "offline, and can be sent to someone else. Without -o it is weft.html, and a browser opens "

@@ -107,13 +107,25 @@ size_t CountThreads(const Catalog& catalog) {
   return threads.size();
 }
 
-// Without those that stand for a recording's process 0.
+// Without those that stand for a recording's process 0. Each source has its own entry for a
+// process, and one may have missed its arguments.
 std::vector<const Process*> KnownProcesses(const Catalog& catalog) {
   std::vector<const Process*> processes;
+  using Key = std::tuple<decltype(Process::origin), decltype(Process::pid), std::string_view>;
+  std::map<Key, size_t> latest;
   for (uint32_t id = 1; id < catalog.processes.size(); ++id) {
     const Process& process = catalog.processes[ProcessId{id}];
     const TaskId no_task = catalog.origins[process.origin].no_task;
-    if (catalog.tasks[no_task].process != ProcessId{id}) processes.push_back(&process);
+    if (catalog.tasks[no_task].process == ProcessId{id}) continue;
+    size_t& place =
+        latest.try_emplace({process.origin, process.pid, process.name}, SIZE_MAX).first->second;
+    if (place != SIZE_MAX && (process.argv.empty() || process.argv == processes[place]->argv))
+      continue;
+    if (place == SIZE_MAX || !processes[place]->argv.empty()) {
+      place = processes.size();
+      processes.emplace_back();
+    }
+    processes[place] = &process;
   }
   return processes;
 }

@@ -110,11 +110,17 @@ Status OutputFile::OpenToAppend(const std::vector<EventKind>& kinds) {
   }
   std::erase(earlier, kWallClockEvent);
   std::erase(wanted, kWallClockEvent);
+  if (earlier.empty() && !wanted.empty() && !reader->info().runs.empty()) {
+    return Failure(
+        "cannot append: {} has no samples; leave out sampling, or choose another file with -o",
+        path);
+  }
   if (!earlier.empty() && !std::ranges::is_permutation(earlier, wanted)) {
     return Failure(
         "cannot append: {} has samples of {}, and this run would have {}; give -e {}, or "
         "choose another file with -o",
-        path, fmt::join(earlier, ", "), fmt::join(wanted, ", "), fmt::join(earlier, ","));
+        path, fmt::join(earlier, ", "),
+        wanted.empty() ? "none" : fmt::to_string(fmt::join(wanted, ", ")), fmt::join(earlier, ","));
   }
   existing_ = ReadChunkDirectory(fd());
   return Ok();

@@ -196,6 +196,28 @@ TEST_F(TracedAndSampled, NoSampleShowsTheSystemCallsThatWeftHasAThreadMake) {
   EXPECT_GT(in_loader, 10);
 }
 
+TEST_F(TracedAndSampled, AnOptionOfSamplingAsksForItAndTheProcessIsListedOnce) {
+  for (const Argv& option : {Argv{"-F", "2000"}, Argv{"-c", "500000"}, Argv{"--stack-size", "8K"},
+                             Argv{"--buffer-size", "4M"}, Argv{"--lazy-conversion"}}) {
+    SCOPED_TRACE(option.front());
+    Trace(option + Argv{"--calls=big_leaf", Workload("shares"), "0.1"});
+    const Json info = Info();
+    EXPECT_GT(info["counts"]["samples"], 0);
+    EXPECT_GT(info["counts"]["calls"], 0);
+    EXPECT_EQ(
+        std::ranges::count(info["processes"], "shares", [](const Json& p) { return p["name"]; }), 1)
+        << info["processes"];
+  }
+}
+
+TEST_F(TracedAndSampled, NeitherIsAppendedToTheOther) {
+  Trace({"--calls", Workload("recursion")});
+  ExpectOneMessage(Run(Recorder({"--append", "true"})), 125, "has no samples", "-o");
+  Record({"-e", "page-faults", "true"});
+  ExpectOneMessage(Weft({"record", "--append", "--calls", "true"}), 125, "would have none",
+                   "-e page-faults");
+}
+
 TEST_F(TracedAndSampled, SamplesFallWithinTheCallsThatTheyShow) {
   Record({"--sample", "--calls=big_leaf", Workload("shares"), "0.3"});
   bool in_call = false;
