@@ -30,7 +30,7 @@ struct ColumnPen {
     // With no branch between one byte and two, which values often straddle.
     const uint64_t is_long = (zigzag + 0x3f80) >> 14;
     Fixed(static_cast<uint16_t>(zigzag + (zigzag & 0x3f80) + (is_long << 7)));
-    next += is_long - 1;
+    next -= 1 - is_long;
   }
 
   template <typename T>
