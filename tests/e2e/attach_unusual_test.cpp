@@ -1,5 +1,6 @@
 // Attaching to processes whose tasks are not plain threads that wait or run.
 #include <sched.h>
+#include <sys/prctl.h>
 
 #include <chrono>
 #include <thread>
@@ -99,6 +100,9 @@ TEST_P(UnusualTasks, ARestartableSequenceIsAborted) {
 TEST_P(UnusualTasks, WhatShowsOnlyInTheStopIsRefusedWithNoChange) {
   for (const auto& [mode, cause, remedy] : {std::array{"no-tsc", "cycle counter", "--sample"},
                                             std::array{"no-files", "memfd_create", "limits"}}) {
+    // AArch64 has that setting since Linux 6.12.
+    if (int setting = 0; mode == std::string("no-tsc") && prctl(PR_GET_TSC, &setting) != 0)
+      continue;
     Obeying target = Begin(mode);
     const std::string maps = ProcFile(target.pid(), "maps");
     ExpectOneMessage(Run(Tracer({"--calls", "-p", std::to_string(target.pid())})), 125, cause,

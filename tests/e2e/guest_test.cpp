@@ -21,6 +21,7 @@ class Guest : public RootTest {
   }
 
   void TearDown() override {
+    // The rate's limit goes first, as it cannot be set while cpu_time_max_percent is 0.
     for (const auto& [path, value] : former_settings_) Write(path, value);
   }
 
@@ -54,7 +55,7 @@ class Guest : public RootTest {
     EXPECT_TRUE(std::ofstream(path) << value << std::flush) << path;
   }
 
-  std::map<std::string, int64_t> former_settings_;
+  std::map<std::string, int64_t, std::greater<>> former_settings_;
 };
 
 TEST_F(Guest, SystemWideGivesWholeStacksOfOldAndNewProcesses) {
@@ -84,7 +85,7 @@ TEST_F(Guest, SystemWidePutsKernelFramesOnTheUserStack) {
   RecordEverythingDuring([&] { EXPECT_EQ(Run({Workload("places"), "kernel"}).status, 0); });
   const Stacks stacks = Folded({"--function", "in_kernel"});
   EXPECT_EQ(stacks.ShareWith(";main;in_kernel;"), 1) << stacks;
-  EXPECT_GT(stacks.With(";do_syscall_64_[k];ksys_read_[k];vfs_read_[k];"), 10) << stacks;
+  EXPECT_GT(stacks.With(";ksys_read_[k];vfs_read_[k];"), 10) << stacks;
   EXPECT_EQ(GapCount("kernel_time"), 0);
 }
 

@@ -32,9 +32,11 @@ TEST_F(ListedFunctions, AreTheSameWhenStrippedAndHaveNoColdParts) {
   const std::string program = Workload("exceptions");
   ASSERT_THAT(Run({"nm", program}).out, HasSubstr(".cold"));
   Shell("strip -o bare " + program);
-  const Json named = List({"-x", program});
+  std::vector<Json> named = List({"-x", program});
+  // AArch64's has no unwind entry, so only its symbol shows it.
+  std::erase_if(named, [](const Json& function) { return function["name"] == "call_weak_fn"; });
   const Json bare = List({"-x", "bare"});
-  EXPECT_THAT(named.dump(), Not(HasSubstr(".cold")));
+  EXPECT_THAT(Json(named).dump(), Not(HasSubstr(".cold")));
   ASSERT_EQ(bare.size(), named.size());
   for (size_t i = 0; i < bare.size(); ++i) {
     EXPECT_EQ(bare[i]["name"], "bare+" + named[i]["address"].get<std::string>());

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "e2e/export_fixture.h"
+#include "support/this_cpu.h"
 
 namespace weft::testing {
 namespace {
@@ -300,7 +301,12 @@ TEST_F(OffCpuAsOrdinaryUser, TimeWithNoStackIsAGapAndStillCounts) {
   const Json report = Report();
   EXPECT_GT(Row(report["functions"], "nap")["waiting_ns"], 80 * kMs);
   EXPECT_GT(GapCount("unattributed_time"), 50);
-  EXPECT_NEAR(GapCount("unattributed_time"), OffCpuMs(report, "[truncated]"), 3);
+  const double otherwise_truncated =
+      OffCpuMs(report, "[truncated]") - GapCount("unattributed_time");
+  EXPECT_GT(otherwise_truncated, -3);
+  // On AArch64, /proc gives no link register, which truncates some stacks that were read.
+  EXPECT_TRUE(otherwise_truncated < 3 || (!kOnX86 && GapCount("truncated_stacks") > 0))
+      << otherwise_truncated;
   EXPECT_GT(GapCount("unknown_wakers"), 1900);
 }
 

@@ -1,4 +1,5 @@
 // Which functions and calls a trace holds, and what it says of the rest.
+#include "base/files.h"
 #include "base/text.h"
 #include "e2e/trace_test.h"
 #include "support/this_cpu.h"
@@ -184,6 +185,9 @@ TEST_F(TracedAndSampled, StacksShowNoStub) {
 
 // A timer that is due at a stop fires on the first instruction after it.
 TEST_F(TracedAndSampled, NoSampleShowsTheSystemCallsThatWeftHasAThreadMake) {
+  if (ReadNumberFile("/proc/sys/kernel/perf_event_max_sample_rate") < 20000) {
+    GTEST_SKIP() << "the kernel has lowered its highest sampling rate";
+  }
   Record({"--sample", "-e", "cpu-clock:u", "-F", "20000", "--calls", "sh", "-c",
           "for i in $(seq 20); do /bin/true; done"});
   int in_loader = 0;
