@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "inject/access.h"
+#include "inject/listed_sequences.h"
 #include "process/procfs.h"
 
 namespace weft {
@@ -112,16 +113,19 @@ std::optional<uint64_t> Tracee::AbortPlaceOf(uint64_t place) const {
     return errno == 0 ? word : 0;
   };
   __ptrace_rseq_configuration area{};
-  if (ptrace(PTRACE_GET_RSEQ_CONFIGURATION, tid_, sizeof area, &area) < 0 ||
-      area.rseq_abi_pointer == 0) {
-    return std::nullopt;
+  std::vector<uint64_t> sequences;
+  if (ptrace(PTRACE_GET_RSEQ_CONFIGURATION, tid_, sizeof area, &area) < 0) {
+    sequences = ListedSequences(tid_, place);
+  } else if (area.rseq_abi_pointer != 0) {
+    sequences = {word_at(area.rseq_abi_pointer + offsetof(rseq, rseq_cs))};
   }
-  const uint64_t sequence = word_at(area.rseq_abi_pointer + offsetof(rseq, rseq_cs));
-  if (sequence == 0 || place - word_at(sequence + offsetof(rseq_cs, start_ip)) >=
-                           word_at(sequence + offsetof(rseq_cs, post_commit_offset))) {
-    return std::nullopt;
+  for (const uint64_t sequence : sequences) {
+    if (sequence != 0 && place - word_at(sequence + offsetof(rseq_cs, start_ip)) <
+                             word_at(sequence + offsetof(rseq_cs, post_commit_offset))) {
+      return word_at(sequence + offsetof(rseq_cs, abort_ip));
+    }
   }
-  return word_at(sequence + offsetof(rseq_cs, abort_ip));
+  return std::nullopt;
 }
 
 std::optional<uint64_t> Tracee::BlockedSignals() const {

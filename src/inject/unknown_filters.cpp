@@ -20,10 +20,10 @@ Status CannotReadFilters() {
 }
 
 // Linux 5.9 and later give the count.
-std::pair<int64_t, int64_t> ModeAndCount(int tid) {
+std::pair<int64_t, std::optional<int64_t>> ModeAndCount(int tid) {
   const int64_t mode = ReadStatusNumber(tid, "Seccomp").value_or(SECCOMP_MODE_DISABLED);
   if (mode == SECCOMP_MODE_DISABLED) return {mode, 0};
-  return {mode, ReadStatusNumber(tid, "Seccomp_filters").value_or(0)};
+  return {mode, ReadStatusNumber(tid, "Seccomp_filters")};
 }
 
 }  // namespace
@@ -42,6 +42,12 @@ Result<UnknownFilters> UnknownFilters::Survey(int pid) {
     if (theirs.first == SECCOMP_MODE_DISABLED || (theirs != ours && !IsRunning(tid))) continue;
     if (theirs.first == SECCOMP_MODE_STRICT) {
       return Failure("it is under strict seccomp, which forbids what weft needs; use --sample");
+    }
+    if (!ours.second) {
+      return Failure(
+          "it and weft are under seccomp filters, which this kernel does not count, and a stricter "
+          "one might kill it; use Linux 5.9 or later, attach as root from outside any sandbox, or "
+          "start it under weft");
     }
     found.confined_.push_back(tid);
     // As in one container. It is a guess, as filters cannot be compared unread.

@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "perfabi/sampled_registers.h"
+#include "process/kernel_release.h"
 
 namespace weft {
 namespace {
@@ -90,10 +91,13 @@ bool ReadSideBand(const perf_event_header& header, ByteCursor& in, KernelRecord&
     case PERF_RECORD_EXIT: record.body = ExitRecord{}; return true;
     case PERF_RECORD_THROTTLE: record.body = ThrottleRecord{}; return true;
     case PERF_RECORD_SWITCH:
-    case PERF_RECORD_SWITCH_CPU_WIDE:
+    case PERF_RECORD_SWITCH_CPU_WIDE: {
+      static const int kPreempted =
+          KernelIsAtLeast(4, 17) ? PERF_RECORD_MISC_SWITCH_OUT_PREEMPT : 0;
       record.body = SwitchRecord{(header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0,
-                                 (header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0};
+                                 (header.misc & kPreempted) != 0};
       return true;
+    }
     // A thread that was running when weft attached has no other way to show that.
     case PERF_RECORD_ITRACE_START: record.body = SwitchRecord{}; return true;
     case PERF_RECORD_AUX: {

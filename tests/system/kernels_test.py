@@ -139,6 +139,15 @@ class Sampling(OldKernelTest):
         self.assertGreater(self.functions("off_cpu_ns")["wait_in_sleep"], 150e6)
         self.assertIn("Linux 4.17", self.gaps()["unknown_wakers"]["remedy"])
 
+    def test_a_preempted_thread_loses_no_time(self) -> None:
+        self.call(*self.record, "--off-cpu", "--", self.workload("waits"), "crowd")
+        threads = [thread for thread in self.weft_json("report")["wall_clock"]["threads"]
+                   if thread["tid"] != thread["pid"]]
+        blocked, runnable = (sum(thread[key] for thread in threads)
+                             for key in ("blocked_ns", "runnable_ns"))
+        self.assertGreater(blocked + runnable, 250e6)  # 50 + 100 + 150 ms at the least
+        self.assertGreater(self.gaps()["unknown_wakers"]["count"], 4)
+
     def test_tracing_is_refused_before_the_program_runs(self) -> None:
         for release in ("4.4", "4.13"):
             for option in ("--calls", "--markers", "--probe=main"):
@@ -184,14 +193,26 @@ class Tracing(OldKernelTest):
         self.assertEqual(self.functions("calls")["obedient_step"], 100 + 3 * 4096)
         self.expect_denied("PROCMAP_QUERY", *["FSGSBASE"] * (platform.machine() == "x86_64"))
 
-    def test_a_thread_that_is_stopped_outside_the_kernel(self) -> None:
+    def test_a_thread_that_is_stopped_in_a_restartable_sequence(self) -> None:
         self.require_feature("tracing with --pid")
-        target = self.start_ready(self.workload("parked"))
-        self.tell(target, "spin", "done 1")
-        self.call(*self.linux("5.12"), "weft", "record", "--calls", "--lossy", "--duration", "50ms",
-                  "-p", target.pid)
-        self.assertNotIn("fault", self.finish(target).stdout)
+        if subprocess.run([self.workload("unusual_tasks"), "rseq"], input=b"", check=False,
+                          capture_output=True).returncode == 77:
+            self.skipTest("needs rseq")
+        target = self.start_ready(self.workload("unusual_tasks"), "rseq")
+        for _ in range(4):
+            self.call(*self.linux("5.12"), "weft", "record", "--calls=unusual_step",
+                      "--duration", "1ms", "-p", target.pid)
+        self.assertEqual(self.finish(target).stdout, "sound\n")
         self.expect_denied("PTRACE_GET_RSEQ_CONFIGURATION")
+
+    def test_filters_that_cannot_be_counted_are_refused(self) -> None:
+        self.require_feature("tracing with --pid")
+        sandbox = self.linux("5.0")  # for its filter
+        target = self.start_ready(*sandbox, self.workload("obedient"))
+        attach: list[Word] = ["weft", "record", "--calls", "--duration", "1ms", "-p", target.pid]
+        self.expect_refusal([*sandbox, *self.linux("5.8"), *attach], "5.9")
+        self.call(*sandbox, *self.linux("5.9"), *attach)
+        self.finish(target, status=4)
 
     def test_traps(self) -> None:
         self.require_feature("sampling")

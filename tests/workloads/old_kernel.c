@@ -171,6 +171,8 @@ int open(const char* path, int flags, ...) {
   if (before(5, 2) && !strcmp(name, "error_log")) return deny(name, ENOENT);
   if (before(5, 6) && !strcmp(name, "timens_offsets")) return deny(name, ENOENT);
   if (before(5, 8) && !strcmp(name, "cap_last_cap")) return file_holding("37\n");
+  // The filter that stands in for a kernel before 5.1 must not show.
+  if (before(5, 1) && !strcmp(name, "status")) return open_without(path, "Seccomp");
   if (before(5, 9) && !strcmp(name, "status")) return open_without(path, "Seccomp_filters");
   return REAL(open)(path, flags, a[0]);
 }

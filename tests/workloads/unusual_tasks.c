@@ -66,7 +66,7 @@ static pid_t start_sender(void) {
 // The kernel clears the pointer to the sequence only as the thread leaves it.
 static void stay_in_sequence(void) {
 #ifdef HAS_RSEQ
-  static struct rseq_cs sequence;
+  static struct rseq_cs sequence __attribute__((section("__rseq_cs")));
   struct rseq* area = (struct rseq*)((char*)__builtin_thread_pointer() + __rseq_offset);
 #ifdef __x86_64__
   __asm__ volatile(
