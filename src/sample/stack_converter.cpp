@@ -33,6 +33,10 @@ StackConverter::StackConverter(Sink& sink, ModuleRegistry& modules, FrameNamer& 
       no_rule_{gap_kind::kTruncatedStacks, 1,
                "stacks ending in code with neither unwind tables nor a frame pointer",
                "build that code with -fasynchronous-unwind-tables or -fno-omit-frame-pointer"},
+      no_link_register_{gap_kind::kTruncatedStacks, 1,
+                        "waits in a function that keeps its return address in a register, which "
+                        "/proc does not show",
+                        "record as root, from before the wait begins"},
       unreadable_{gap_kind::kTruncatedStacks, 1, "stacks ending in a file that could not be read",
                   "see that file's missing_symbols gap"},
       other_word_size_{gap_kind::kTruncatedStacks, 1,
@@ -104,6 +108,10 @@ StackId StackConverter::UserStack(const PlacedSample& sample) {
 
 void StackConverter::NoteTruncation(UnwindEnd end, const PlacedSample& sample) {
   if (end == UnwindEnd::kUnreadable) return Note(unreadable_, sample);
+  if (end == UnwindEnd::kNoRule && frames_.size() == 1 && kHasLinkRegister &&
+      sample.raw.registers.values[kReturnAddress] == 0) {
+    return Note(no_link_register_, sample);
+  }
   const bool is_out_of_stack = end == UnwindEnd::kOutOfStack;
   const Code* last = frames_.empty() ? nullptr : GeneratedCodeAt(frames_.back());
   // A link far from the copy is no frame pointer, however deep the stack is.

@@ -41,8 +41,8 @@ class StackConverter : private GeneratedCodeGuide {
   const PlacedSample* sample_ = nullptr;  // while it is converted
   std::vector<UnwoundFrame> frames_;
   std::vector<FrameId> generated_frames_;
-  Gap too_deep_, not_copied_, no_rule_, unreadable_, other_word_size_, kernel_too_deep_,
-      unknown_code_;
+  Gap too_deep_, not_copied_, no_rule_, no_link_register_, unreadable_, other_word_size_,
+      kernel_too_deep_, unknown_code_;
 };
 
 }  // namespace weft

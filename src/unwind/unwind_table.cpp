@@ -13,6 +13,7 @@ namespace {
 // How far code with neither symbol nor CFI is taken to reach from a known start. It covers the
 // loader's entry code, and glibc's clone, whose CFI ends before the system call.
 constexpr uint64_t kShortFunction = 128;
+constexpr uint64_t kLandingPadSize = 4;  // endbr64, bti, or the nop that stands for it
 
 // The offset in "saved at CFA + offset", as libdw spells that rule.
 std::optional<int16_t> SlotOffset(const DwarfExpression& location) {
@@ -97,6 +98,8 @@ Rule UnwindTable::DeriveAt(uint64_t inside, bool after_call) {
     if (IsEntryCode(inside)) return {.kind = Rule::Kind::kRoot};
     return RuleWithoutCfi(*elf_, address, after_call, FunctionStart(inside));
   }
+  if (address == elf_->header().e_entry && IsRootAfterLandingPad(address))
+    return {.kind = Rule::Kind::kRoot};
   const Rule rule = FromRow(*std::move(row));
   if constexpr (kHasLinkRegister) {
     if (const std::optional<Rule> stated = RuleOfResolver(rule, inside))
@@ -109,12 +112,18 @@ Rule UnwindTable::DeriveAt(uint64_t inside, bool after_call) {
   return rule;
 }
 
+// glibc's _start says that it has no caller only after its first instruction.
+bool UnwindTable::IsRootAfterLandingPad(uint64_t address) {
+  const std::optional<CfiRow> row = cfi_->RowAt(address + kLandingPadSize, kRegisterCount);
+  return row && row->registers[row->return_address_register].undefined;
+}
+
 // At its first instruction, which is a landing pad, only the next row gives it away.
 std::optional<Rule> UnwindTable::RuleOfResolver(const Rule& stated, uint64_t address) {
   if (stated.kind != Rule::Kind::kSimple) return std::nullopt;
   if (stated.return_offset > 0) return stated;
   if (stated.cfa_offset != 0 || stated.return_offset != 0) return std::nullopt;
-  const std::optional<CfiRow> row = cfi_->RowAt(address + sizeof(uint32_t), kRegisterCount);
+  const std::optional<CfiRow> row = cfi_->RowAt(address + kLandingPadSize, kRegisterCount);
   const std::optional<Rule> next = row ? SimpleRule(*row) : std::nullopt;
   return next && next->return_offset > 0 && next->cfa_offset == 0 ? next : std::nullopt;
 }

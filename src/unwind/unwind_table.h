@@ -71,6 +71,7 @@ class UnwindTable {
   const FunctionRange* RangeBefore(uint64_t address);
   std::optional<uint64_t> EntryByCfi(uint64_t address);
   std::optional<uint64_t> FunctionStart(uint64_t address);
+  bool IsRootAfterLandingPad(uint64_t address);
   bool IsEntryCode(uint64_t address) const;
 
   std::vector<Entry> rules_ = std::vector<Entry>(16);  // a power of two, at most a quarter full

@@ -6,7 +6,6 @@
 
 #include "base/files.h"
 #include "e2e/export_fixture.h"
-#include "support/this_cpu.h"
 
 namespace weft::testing {
 namespace {
@@ -143,6 +142,12 @@ TEST_P(OffCpu, SplitsATracedCallIntoRunningAndWaiting) {
   EXPECT_THAT(Weft({"replay", "--function", "wait_in_sleep"}).out,
               ContainsRegex("wait_in_sleep \\{\n.*\\[wait\\] blocked in clock_nanosleep(.|\n)*"
                             "\\} wait_in_sleep  \\[ran .*, waited [0-9]+ ms\\]"));
+}
+
+TEST_P(OffCpu, AWaitForThePatcherHasItsStack) {
+  Record({"--off-cpu", "--calls=*@libc.so.6", "--", Workload("blocked")});
+  EXPECT_THAT(WaitIn(Report({"--function", "_dl_debug_state"}), "_dl_debug_state")["stack"],
+              Not(Contains("[truncated]")));
 }
 
 TEST_P(OffCpu, ASnapshotHoldsTheWaitsThatBeganBeforeIt) {
@@ -301,12 +306,12 @@ TEST_F(OffCpuAsOrdinaryUser, TimeWithNoStackIsAGapAndStillCounts) {
   const Json report = Report();
   EXPECT_GT(Row(report["functions"], "nap")["waiting_ns"], 80 * kMs);
   EXPECT_GT(GapCount("unattributed_time"), 50);
-  const double otherwise_truncated =
-      OffCpuMs(report, "[truncated]") - GapCount("unattributed_time");
-  EXPECT_GT(otherwise_truncated, -3);
-  // On AArch64, /proc gives no link register, which truncates some stacks that were read.
-  EXPECT_TRUE(otherwise_truncated < 3 || (!kOnX86 && GapCount("truncated_stacks") > 0))
-      << otherwise_truncated;
+  // Other truncated stacks were read, and so have at least the frame that waits.
+  double unread_ms = 0;
+  for (const Json& wait : report["waits"]) {
+    if (wait["stack"] == Json{"[truncated]"}) unread_ms += wait["total_ns"].get<double>() / kMs;
+  }
+  EXPECT_NEAR(unread_ms, GapCount("unattributed_time"), 3) << report["waits"];
   EXPECT_GT(GapCount("unknown_wakers"), 1900);
 }
 

@@ -3,11 +3,13 @@
 #include <execinfo.h>
 #include <gmock/gmock.h>
 #include <pthread.h>
+#include <sys/auxv.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 
+#include <bit>
 #include <random>
 #include <thread>
 
@@ -172,6 +174,15 @@ TEST_F(OwnStack, AThreadThatHasYetToRunIsItsOwnRoot) {
   kill(pid, SIGKILL);
   waitpid(tid, &status, __WALL);
   waitpid(pid, &status, 0);
+}
+
+TEST_F(OwnStack, TheFirstInstructionOfAProcessIsItsRoot) {
+  const auto* loader = std::bit_cast<const Elf64_Ehdr*>(getauxval(AT_BASE));
+  for (const uint64_t entry : {getauxval(AT_ENTRY), getauxval(AT_BASE) + loader->e_entry}) {
+    std::vector<UnwoundFrame> frames;
+    EXPECT_EQ(Unwind(code, {.pc = entry}, "", frames), UnwindEnd::kRoot);
+    EXPECT_EQ(frames.size(), 1);
+  }
 }
 
 TEST_F(OwnStack, GarbageAlwaysEndsInMappedCode) {

@@ -329,8 +329,13 @@ function weft_system_call
   rdffr p0.b
   str p0, [x11, #16, mul vl]
 2:
+  // /proc shows no x29 for a thread that waits here, so its frame is found from the stack pointer.
+  str x29, [sp, #-16]!
+  .cfi_escape 0x0f, 5, 0x8f, 0, 0x06, 0x23, 16  // the CFA is *sp + 16
   svc #0
 label weft_after_system_call
+  add sp, sp, #16
+  .cfi_def_cfa x29, 16
   cbz x9, 5f
   cbnz x10, 3f
   ldr p0, [x11, #16, mul vl]
