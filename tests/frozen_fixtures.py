@@ -5,11 +5,14 @@ Checks that each recording in fixtures/v1-CPU still gives the answers that are s
 whichever CPU made it, and that the fixtures leave out nothing that docs/format.md defines.
 """
 import collections
+import copy
 import json
+import re
 import subprocess
 import sys
 import unittest
 from pathlib import Path
+from unittest import mock
 
 import independent_reader as reader
 
@@ -78,12 +81,16 @@ def note_contents(data, seen):
             reader.read_section(tag, reader.Cursor(payload.string()), tables[tag])
         if kind == reader.CALLS:
             seen["| type | name |"].add("enter")
-            seen["calls"].update(line.split()[2]
-                                 for line in reader.call_lines(tables, time, payload))
+            for words in map(str.split, reader.call_lines(tables, time, payload)):
+                seen["calls"].add(words[2])
+                if words[2] == "return":
+                    seen["hints"].add(int(words[-1]) % 8)
         elif kind in (reader.EVENTS, reader.VALUES):
             read = (reader.events_of_events_chunk if kind == reader.EVENTS
                     else reader.events_of_values_chunk)
-            seen["| type | name |"].update(event["type"] for event in read(tables, time, payload))
+            for event in read(tables, time, payload):
+                seen["| type | name |"].add(event["type"])
+                seen[event["type"]].add(event["name"])
     seen["| field type |"].update(str(field[1]) for tables in streams.values()
                                   for row in tables[reader.KIND].values() for field in row[2])
 
@@ -107,11 +114,23 @@ class FrozenFixtures(unittest.TestCase):
 
     def test_they_hold_all_that_the_format_defines(self):
         seen = collections.defaultdict(set)
-        for path in FIXTURES.rglob("*.data*"):
-            note_contents(path.read_bytes(), seen)
+        tagged_value = reader.tagged_value
+
+        def noting_tag(cursor):
+            seen["tags"].add(copy.copy(cursor).u8())
+            return tagged_value(cursor)
+
+        with mock.patch.object(reader, "tagged_value", noting_tag):
+            for path in FIXTURES.rglob("*.data*"):
+                note_contents(path.read_bytes(), seen)
         for heading in "| kind |", "| tag | row |", "| type | name |", "| field type |":
             self.assertEqual(seen[heading], defined(heading), heading)
         self.assertEqual(seen["calls"], {"enter", "return", "tail_call", "untimed", *reader.MARKS})
+        self.assertEqual(seen["hints"], {0, 1, 2, 3})
+        self.assertEqual(seen["tags"], {*range(6), 16, 17, 18})
+        for kind in "control", "branches", "trigger", "state", "wakeup", "pause":
+            names = re.search(rf"^\| `{kind}` \|(.*?)\|", FORMAT, re.MULTILINE)[1]
+            self.assertLessEqual(set(re.findall("`(.*?)`", names)), seen[kind])
 
 
 if __name__ == "__main__":
