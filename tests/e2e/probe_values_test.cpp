@@ -40,17 +40,22 @@ INSTANTIATE_TEST_SUITE_P(By, ProbedBuild,
 
 TEST_P(ProbedBuild, ValuesOfEveryKindAreLogged) {
   const std::string shop = Compile(kShop, command);
+  std::string at_return = "shop::Price%return r=$retval weight";
+  if (!kOnX86 && GetParam().ends_with("-O0")) {
+    ExpectOneMessage(Run(Tracer({"--probe", at_return, shop})), 125, "has given back",
+                     "probe there");
+    at_return += "=$arg2:s32";
+  }
   const std::string order =
       R"({"id":1,"name":"apple","colour":"kGreen","urgent":1,"delta":-3,"paid":true,)"
       R"("at":{"x":1,"y":2.5},"sizes":[1,2,3],"code":"abcd","next":"0x)";
   EXPECT_THAT(
-      Probe(
-          {PlaceOf(kShop, "in_price") +
-               " weight ratio n=order->name order->sizes[2] order->at.y "
-               "order->next->colour thread_orders origin if order->id == 1",
-           "shop::Price *order if order->name == \"apple\"", "shop::Price%return r=$retval weight",
-           PlaceOf(kShop, "in_add") + " count_ this->total_ order.delta:x8 if count_ > 1"},
-          {shop}),
+      Probe({PlaceOf(kShop, "in_price") +
+                 " weight ratio n=order->name order->sizes[2] order->at.y "
+                 "order->next->colour thread_orders origin if order->id == 1",
+             "shop::Price *order if order->name == \"apple\"", at_return,
+             PlaceOf(kShop, "in_add") + " count_ this->total_ order.delta:x8 if count_ > 1"},
+            {shop}),
       ElementsAre(::testing::StartsWith("*order=" + order),
                   R"(weight=10 ratio=2.5 n="apple" order->sizes[2]=3 order->at.y=2.5 )"
                   R"(order->next->colour="kBlue" thread_orders=1 origin={"x":3,"y":4.5})",
