@@ -190,13 +190,10 @@ std::string FileOf(Dwarf_Die die, unsigned attribute) {
 }
 
 void DieIndex::Add(Dwarf_Die die) {
-  Dwarf_Addr base = 0;
-  Dwarf_Addr start = 0;
-  Dwarf_Addr end = 0;
-  for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0;) {
+  ForEachRange(die, [&](uint64_t start, uint64_t end) {
     // Code that the linker discarded is left at address 0 or 1.
-    if (start > 1 && start < end) ranges_.push_back({start, end, die});
-  }
+    if (start > 1) ranges_.push_back({start, end, die});
+  });
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): kMaxDieDepth bounds it.

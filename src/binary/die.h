@@ -24,6 +24,17 @@ void ForEachChild(Dwarf_Die parent, Visit visit) {  // NOLINT(misc-no-recursion)
   while (visit(child) && dwarf_siblingof(&child, &child) == 0) continue;
 }
 
+// The start and end of each stretch of its code.
+template <typename Visit>
+void ForEachRange(Dwarf_Die die, Visit visit) {
+  Dwarf_Addr base = 0;
+  Dwarf_Addr start = 0;
+  Dwarf_Addr end = 0;
+  for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0;) {
+    if (start < end) visit(start, end);
+  }
+}
+
 // None once a walk has gone too deep.
 std::vector<Dwarf_Die> ChildrenOf(Dwarf_Die parent, int depth = 0);
 

@@ -233,7 +233,8 @@ Result<int> RunDiff(const Words& words) {
   presentation.Declare(options, "write JSON, with every function");
   inputs[kBeforeSide].DeclareSampleOptions(
       options, "compare this sampled event (default: calls, or else the first that both have)");
-  inputs[kBeforeSide].DeclareFilters(options, Input::Filters::kAlsoDepthAndDuration);
+  // In perf diff, -C means something else.
+  inputs[kBeforeSide].DeclareFilters(options, Input::Filters::kAlsoDepthAndDuration, "--cpu");
   WEFT_ASSIGN(const std::optional<Words> operands,
               ParseCommandLine(options, WithVersusAsOperand(words), kDiffUsage));
   if (!operands) return 0;

@@ -64,9 +64,8 @@ void Input::DeclareSampleOptions(Options& options, std::string event_help) {
                no_inline_);
 }
 
-void Input::DeclareFilters(Options& options, Filters filters) {
-  // In perf diff, -C means something else.
-  filters_.Declare(options, command_ == "diff" ? "--cpu" : "-C,--cpu");
+void Input::DeclareFilters(Options& options, Filters filters, const char* cpu_option) {
+  filters_.Declare(options, cpu_option);
   if (filters == Filters::kAlsoDepthAndDuration) filters_.DeclareForCalls(options);
   options.Heading("Help");
 }

@@ -36,7 +36,7 @@ class Input {
 
   // These come last.
   enum class Filters : uint8_t { kForAll, kAlsoDepthAndDuration };
-  void DeclareFilters(Options& options, Filters filters);
+  void DeclareFilters(Options& options, Filters filters, const char* cpu_option = "-C,--cpu");
 
   // For a second input of one command, before either is opened.
   void TakeOptionsOf(const Input& other) {

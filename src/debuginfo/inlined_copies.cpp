@@ -22,12 +22,9 @@ void InlinedCopies::Add(Dwarf_Die copy) {
   if (const std::optional<uint64_t> entry = EntryOf(copy)) {
     stretches_.push_back({*entry, *entry, copies_.size()});
   }
-  Dwarf_Addr base = 0;
-  Dwarf_Addr start = 0;
-  Dwarf_Addr end = 0;
-  for (ptrdiff_t next = 0; (next = dwarf_ranges(&copy, next, &base, &start, &end)) > 0;) {
-    if (start < end) stretches_.push_back({start + 1, end, copies_.size()});
-  }
+  ForEachRange(copy, [&](uint64_t start, uint64_t end) {
+    stretches_.push_back({start + 1, end, copies_.size()});
+  });
   copies_.push_back(copy);
 }
 

@@ -11,6 +11,7 @@
 #include "format/chunk_file.h"
 #include "format/definition_limits.h"
 #include "format/event_block.h"
+#include "format/run_start.h"
 #include "format/stream_decoder.h"
 #include "format/value_merger.h"
 
@@ -207,17 +208,15 @@ class FileReader final : public Reader {
     return Ok();
   }
 
-  // Lays the runs on one time axis. One from another boot or machine follows the run before it.
+  // Lays the runs on one time axis.
   void PlaceRuns() {
     uint64_t end_ns = 0;
     for (auto& [id, stream] : streams_) {
       const bool any_time = stream.seen.from_ns <= stream.seen.to_ns;
       Run run = stream.decoder.run().value_or(
           Run{.start_monotonic_ns = any_time ? stream.seen.from_ns : 0});
-      const uint64_t origin = (info_.runs.empty() ? run : info_.runs.front()).start_monotonic_ns;
       stream.start_monotonic_ns = run.start_monotonic_ns;
-      stream.start_ns =
-          std::max(end_ns, run.start_monotonic_ns - std::min(origin, run.start_monotonic_ns));
+      stream.start_ns = StartOfRun(run, info_.runs.empty() ? run : info_.runs.front(), end_ns);
       run.duration_ns =
           std::max(run.duration_ns, stream.RecordingTime(stream.seen.to_ns) - stream.start_ns);
       end_ns = stream.end_ns = stream.start_ns + run.duration_ns;

@@ -117,15 +117,14 @@ std::vector<const Process*> KnownProcesses(const Catalog& catalog) {
     const Process& process = catalog.processes[ProcessId{id}];
     const TaskId no_task = catalog.origins[process.origin].no_task;
     if (catalog.tasks[no_task].process == ProcessId{id}) continue;
-    size_t& place =
-        latest.try_emplace({process.origin, process.pid, process.name}, SIZE_MAX).first->second;
-    if (place != SIZE_MAX && (process.argv.empty() || process.argv == processes[place]->argv))
-      continue;
-    if (place == SIZE_MAX || !processes[place]->argv.empty()) {
-      place = processes.size();
-      processes.emplace_back();
+    const Key key{process.origin, process.pid, process.name};
+    if (const auto found = latest.find(key); found != latest.end()) {
+      const Process*& listed = processes[found->second];
+      if (listed->argv.empty() && !process.argv.empty()) listed = &process;
+      if (process.argv.empty() || process.argv == listed->argv) continue;
     }
-    processes[place] = &process;
+    latest[key] = processes.size();
+    processes.push_back(&process);
   }
   return processes;
 }

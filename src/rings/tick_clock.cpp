@@ -57,11 +57,13 @@ TickLine TickClock::Line() {
   const std::lock_guard lock(mutex_);
   // A line is not stretched beyond the span that its slope was measured over. The counter tells its
   // age, as the clock would miss a suspend.
-  const uint64_t age_ns = line_.DurationNs(static_cast<int64_t>(Now() - line_.ticks));
-  if (line_.ns != 0 && age_ns < std::min(kLongestUse, line_.ns - scale_.origin_ns())) return line_;
+  if (const std::optional<TickLine>& last = scale_.last()) {
+    const uint64_t age_ns = last->DurationNs(static_cast<int64_t>(Now() - last->ticks));
+    if (age_ns < std::min(kLongestUse, last->ns - scale_.origin_ns())) return *last;
+  }
   TickLine reading = Compare();
   while (reading.ns - scale_.origin_ns() < kShortestBaseline) reading = Compare();
-  return line_ = scale_.Through(reading);
+  return scale_.Through(reading);
 }
 
 }  // namespace weft

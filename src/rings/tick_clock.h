@@ -31,6 +31,7 @@ class TickScale {
 
   uint64_t origin_ns() const { return origin_.ns; }
   TickLine Through(TickLine reading);
+  const std::optional<TickLine>& last() const { return last_; }
 
  private:
   TickLine origin_;
@@ -57,7 +58,6 @@ class TickClock {
   const bool uses_cycle_counter_;
   std::mutex mutex_;  // guards the rest
   TickScale scale_;
-  TickLine line_;
 };
 
 }  // namespace weft

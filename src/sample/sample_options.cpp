@@ -34,10 +34,7 @@ void SampleOptions::Declare(Options& options) {
   options.Parsed("-F,--freq", "HZ", "samples a second (default: 999)", frequency, ParsePositive);
   options.Parsed("-c,--count", "N", "take a sample every N events instead", period, ParsePositive);
   options.Parsed("--stack-size", "SIZE", "stack copied for each sample (default: 32K, most: 64K)",
-                 stack_size, [this](std::string_view text) {
-                   requested = true;
-                   return ParseStackSize(text);
-                 });
+                 stack_size, ParseStackSize);
   options.Parsed("--buffer-size", "SIZE", "the kernel's ring for each CPU (default: by the rate)",
                  buffer_size, ParseBufferSize);
   options.Add("-g", "", "accepted as in perf; stacks are always recorded",

@@ -11,6 +11,7 @@ namespace weft {
 
 // The kernel's limit: a record's size must fit 16 bits.
 inline constexpr uint64_t kLargestStackCopy = 65528;
+inline constexpr uint64_t kDefaultStackCopy = 32 << 10;
 
 struct SampleOptions {
   void Declare(Options& options);
@@ -20,7 +21,7 @@ struct SampleOptions {
   std::optional<uint64_t> frequency;
   std::optional<uint64_t> period;
   std::optional<uint64_t> buffer_size;
-  uint64_t stack_size = 32 << 10;
+  std::optional<uint64_t> stack_size;
   bool off_cpu = false;
   bool lazy = false;
   uint64_t spool_size = 1 << 30;

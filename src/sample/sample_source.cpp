@@ -60,7 +60,7 @@ class SampleSource final : public Source {
 
   bool Requested() const override {
     return options_.requested || options_.off_cpu || options_.lazy || !options_.events.empty() ||
-           options_.frequency || options_.period || options_.buffer_size;
+           options_.frequency || options_.period || options_.stack_size || options_.buffer_size;
   }
 
   Result<SourcePlan> Prepare(const Target& target) override {

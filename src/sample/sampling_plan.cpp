@@ -255,7 +255,8 @@ Result<SamplingMachine> ProbeSamplingMachine() {
 Result<SamplingPlan> PlanSampling(const SampleOptions& options, Target::Kind target,
                                   const SamplingMachine& machine) {
   WEFT_TRY(CheckCpuWide(target, machine.support));
-  SamplingPlan plan{.period = options.period, .stack_size = options.stack_size};
+  SamplingPlan plan{.period = options.period,
+                    .stack_size = options.stack_size.value_or(kDefaultStackCopy)};
   WEFT_ASSIGN(plan.events, ChooseEvents(options.events, machine));
   WEFT_TRY(CheckRate(options, plan.events, machine.max_frequency));
   plan.frequency = options.frequency.value_or(std::min(kDefaultFrequency, machine.max_frequency));

@@ -118,8 +118,6 @@ FrameId StateWriter::FrameOf(RunState state, std::string_view system_call) {
 
 // A sample has no register with the call's number, but its entry point is among the outer frames.
 std::string_view StateWriter::SystemCallIn(const std::vector<uint64_t>& kernel_frames) {
-  // AArch64's kernel takes three more functions to get there.
-  constexpr size_t kDeepestEntryPoint = kHasLinkRegister ? 9 : 6;
   for (const uint64_t address :
        kernel_frames | std::views::reverse | std::views::take(kDeepestEntryPoint)) {
     const auto [served, is_new] = call_served_at_.try_emplace(address);

@@ -18,4 +18,11 @@ extern const std::span<const NumberedCall> kSystemCalls;
 std::string_view SystemCallNumbered(int64_t number);
 std::string_view SystemCallServedBy(std::string_view kernel_function);
 
+// How far from the outermost of the kernel's frames that function can be.
+#ifdef __aarch64__
+inline constexpr size_t kDeepestEntryPoint = 9;
+#else
+inline constexpr size_t kDeepestEntryPoint = 6;
+#endif
+
 }  // namespace weft

@@ -18,6 +18,7 @@ inline bool IsFrameless(const FrameShape& shape) {
 FrameShape ShapeAtStart(FrameShape stated, std::string_view code);
 
 // gcc 12 leaves the no-ops of -fpatchable-function-entry, and a landing pad, out of the entry.
+inline constexpr bool kEntriesMayBeginLate = true;
 bool MayPrecedeUnwindEntry(std::string_view code);
 
 // As it has not in a thread's first function, whose return address is said to be undefined.

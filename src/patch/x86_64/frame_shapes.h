@@ -17,6 +17,7 @@ inline bool IsFrameless(const FrameShape& shape) {
 inline bool HasOrdinaryCaller(const FrameShape& shape) { return shape.return_offset == -8; }
 
 // Compilers describe a function's start as it is.
+inline constexpr bool kEntriesMayBeginLate = false;
 inline bool MayPrecedeUnwindEntry(std::string_view /*code*/) { return false; }
 inline FrameShape ShapeAtStart(FrameShape stated, std::string_view /*code*/) { return stated; }
 
