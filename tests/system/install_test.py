@@ -73,6 +73,7 @@ class Pages(InstalledTest):
                 page = set(re.findall(r"[\w-]+", self.render(f"weft-{command}")))
                 words = set(re.findall(r"[\w-]+", self.call("weft", command, "--help").stdout))
                 self.assertEqual(words - page - {"Usage", "Options"}, set())
+                self.assertIn("EXAMPLES", page)
 
     def test_links_of_the_manual_lead_somewhere(self) -> None:
         pages = list((self.prefix / "share/doc/weft").rglob("*.md"))
