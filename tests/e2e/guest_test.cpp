@@ -4,6 +4,8 @@
 
 #include "base/files.h"
 #include "e2e/weft_test.h"
+#include "support/guest.h"
+#include "support/this_cpu.h"
 
 namespace weft::testing {
 namespace {
@@ -12,7 +14,7 @@ namespace {
 class Guest : public RootTest {
  protected:
   void SetUp() override {
-    if (getenv("WEFT_TEST_GUEST") == nullptr) {
+    if (!IsInGuest()) {
       GTEST_SKIP() << "needs a machine to itself; run scripts/test-guest";
     }
     RootTest::SetUp();
@@ -86,6 +88,7 @@ TEST_F(Guest, SystemWidePutsKernelFramesOnTheUserStack) {
   const Stacks stacks = Folded({"--function", "in_kernel"});
   EXPECT_EQ(stacks.ShareWith(";main;in_kernel;"), 1) << stacks;
   EXPECT_GT(stacks.With(";ksys_read_[k];vfs_read_[k];"), 10) << stacks;
+  EXPECT_GT(stacks.With(kOnX86 ? ";do_syscall_64_[k];" : ";el0_svc_[k];"), 10) << stacks;
   EXPECT_EQ(GapCount("kernel_time"), 0);
 }
 

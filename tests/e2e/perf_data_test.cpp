@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "e2e/weft_test.h"
+#include "support/guest.h"
 
 namespace weft::testing {
 namespace {
@@ -94,7 +95,10 @@ TEST_P(PerfRecordings, AgreeWithPerfReport) {
 }
 
 TEST_P(PerfRecordings, ThreadsAndKernelFramesAreThoseThatPerfFinds) {
-  PerfRecord("-e cpu-clock/period=20000/ -k monotonic -g", Workload("threads"));
+  // An emulator takes longer than 20 us over each interrupt, and would do nothing else.
+  const int period_ns = IsInGuest() ? 500'000 : 20'000;
+  PerfRecord(fmt::format("-e cpu-clock/period={}/ -k monotonic -g", period_ns),
+             Workload("threads"));
   const Outcome perf = Run({"perf", "script", "-f", "-G", "-F", "tid,ip,sym", "-i", "weft.data"});
   std::multiset<int> theirs;
   std::set<std::string> symbols;

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "e2e/probe_test.h"
+#include "support/guest.h"
 
 namespace weft::testing {
 namespace {
@@ -12,8 +13,7 @@ using ::testing::ElementsAre;
 class GuestKernelProbes : public WithProbes<RootTraceTest> {
  protected:
   void SetUp() override {
-    if (getenv("WEFT_TEST_GUEST") == nullptr)
-      GTEST_SKIP() << "needs kprobes; run scripts/test-guest";
+    if (!IsInGuest()) GTEST_SKIP() << "needs kprobes; run scripts/test-guest";
     RootTraceTest::SetUp();
     launch.before_exec = nullptr;
     scratch.Write("input", std::string(1000, 'x'));

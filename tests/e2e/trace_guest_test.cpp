@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "e2e/attach_fixture.h"
+#include "support/guest.h"
 
 namespace weft::testing {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 class GuestYama : public RootTraceTest {
  protected:
   void SetUp() override {
-    if (getenv("WEFT_TEST_GUEST") == nullptr) {
+    if (!IsInGuest()) {
       GTEST_SKIP() << "needs a machine to itself; run scripts/test-guest";
     }
     RootTraceTest::SetUp();

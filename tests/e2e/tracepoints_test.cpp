@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include "e2e/weft_test.h"
+#include "support/guest.h"
 
 namespace weft::testing {
 namespace {
@@ -156,7 +157,7 @@ TEST_F(OrdinaryUserTest, TracepointsNeedRoot) {
 class GuestTracepoints : public Tracepoints {
  protected:
   void SetUp() override {
-    if (getenv("WEFT_TEST_GUEST") == nullptr) {
+    if (!IsInGuest()) {
       GTEST_SKIP() << "needs a machine to itself; run scripts/test-guest";
     }
     Tracepoints::SetUp();

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "support/guest.h"
 
 namespace weft::testing {
 namespace {
@@ -34,21 +35,25 @@ double Stacks::With(std::string_view part) const {
 
 // An emulator takes dozens of samples to load a program, so those do not count there.
 double Stacks::ShareWith(std::string_view part) const {
-  const bool is_guest = std::getenv("WEFT_TEST_GUEST") != nullptr;
-  return With(part) / (With("") - (is_guest ? With(";_dl_start;") + With(";_dl_init;") : 0));
+  return With(part) / (With("") - (IsInGuest() ? With(";_dl_start;") + With(";_dl_init;") : 0));
 }
 
 void WeftTest::InstallWeft() {
   launch.directory = scratch.path();
-  // The build directory may be closed to other users.
+  // The build directory may be closed to other users. An emulator would translate each copy anew.
+  static const Scratch kShared;
+  std::filesystem::copy_file(WEFT_BINARY_DIR "/bin/weft", kShared / "weft",
+                             std::filesystem::copy_options::skip_existing);
   std::filesystem::create_directory(scratch / "bin");
   weft = scratch / "bin/weft";
-  std::filesystem::copy_file(WEFT_BINARY_DIR "/bin/weft", weft);
+  std::filesystem::create_hard_link(kShared / "weft", weft);
 }
 
 void WeftTest::SetUp() {
   InstallWeft();
-  const Json sampling = WeftJson({"doctor"})["checks"][0];
+  static std::map<std::optional<int>, Json> sampling_by_user;
+  Json& sampling = sampling_by_user[launch.uid];
+  if (sampling.is_null()) sampling = WeftJson({"doctor"})["checks"][0];
   if (!sampling["works"]) GTEST_SKIP() << sampling["detail"];
 }
 

@@ -127,6 +127,22 @@ TEST_F(Limits, CompressedRecordsOfPerfAreCutOff) {
   EXPECT_THAT(info["gaps"].dump(), HasSubstr("past the limit on how many records"));
 }
 
+TEST_F(Limits, AWindowOfMoreThan128MibIsDamage) {
+  for (const int bits : {27, 28}) {
+    PerfWriter writer = PerfDataOf("/no/app");
+    const std::string start = std::exchange(writer.data, "");
+    writer.Sample(1, getpid(), kCodeAt);
+    // A frame that states its window and no size, with the sample as its last block, unpacked.
+    const std::string frame = std::string("\x28\xb5\x2f\xfd\x00"sv) +
+                              static_cast<char>((bits - 10) << 3) +
+                              writer.Number((writer.data.size() << 3) | 1).substr(0, 3);
+    writer.data = start + writer.Record(81, 0, frame + writer.data);
+    scratch.Write("weft.data", writer.AsFile());
+    EXPECT_EQ(Info()["counts"]["samples"], bits == 27 ? 1 : 0);
+    EXPECT_EQ(GapCount("damaged") > 0, bits > 27);
+  }
+}
+
 TEST_F(Limits, SectionsOfAProgramAreNotUnpackedWithoutEnd) {
   Workload("probed_values");
   Shell(

@@ -62,6 +62,23 @@ TEST_F(PlantedInputs, NoFileOfAPerfDataIsWaitedOnOrReadForEver) {
   EXPECT_EQ(Folded({"perf"}).With("_text"), 1);
 }
 
+TEST_F(PlantedInputs, ALinkToADebugFileDoesNotLeadToAFifo) {
+  Workload("probed_values");
+  Shell(R"(objcopy --only-keep-debug bin/probed_values linked.debug
+           objcopy --strip-debug --add-gnu-debuglink=linked.debug bin/probed_values linked
+           printf 'shared.debug\00012345678901234567890' > link
+           objcopy --add-section .gnu_debugaltlink=link bin/probed_values sharing)");
+  SampleProgram("linked");
+  EXPECT_GT(Folded().With(";choose;clamp"), 0);
+  Shell("rm linked.debug; mkfifo linked.debug shared.debug");
+  EXPECT_EQ(Folded().With(";choose;clamp"), 0);
+  for (const char* program : {"linked", "sharing"}) {
+    SampleProgram(program);
+    EXPECT_GT(Folded().With(";choose"), 0) << program;
+    EXPECT_EQ(Weft({"list", "functions", "-x", program}).status, 0) << program;
+  }
+}
+
 // With its name in the skeleton itself, weft cannot steer libdw's search for the split unit.
 TEST_F(PlantedInputs, ASkeletonUnitDoesNotLeadToAFifo) {
   if (Run({"clang", "--version"}).status != 0) GTEST_SKIP() << "needs clang";

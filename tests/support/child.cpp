@@ -14,12 +14,13 @@
 #include <csignal>
 
 #include "base/files.h"
+#include "support/guest.h"
 
 namespace weft::testing {
 namespace {
 
 // A guest machine may be emulated.
-const int kPatienceMs = std::getenv("WEFT_TEST_GUEST") != nullptr ? 180000 : 30000;
+const int kPatienceMs = IsInGuest() ? 180000 : 30000;
 
 // Before any test runs, or it would ask the user's own servers for debug files.
 [[maybe_unused]] const int kServersCleared = unsetenv("DEBUGINFOD_URLS");

@@ -1,7 +1,4 @@
-"""The manual's unit, started and stopped by a real systemd. Only a guest machine may run this:
-
-    scripts/test-guest -- python3 tests/system/systemd_test.py
-"""
+"""The manual's unit, started and stopped by a real systemd. It runs in scripts/test-guest."""
 
 import os
 import re

@@ -124,10 +124,19 @@ static void tags(void) {
 static void tags(void) {}
 #endif
 
-static void on_alarm(int number) { look(&(struct item){number, 0, "handler"}, "handler", 0); }
+OUT_OF_LINE static void on_alarm(int number) {
+  look(&(struct item){number, 0, "handler"}, "handler", 0);
+}
+
+// On a slow machine the handler takes longer than the interval, and nothing else would run.
+static void on_timer(int number) {
+  static int count;
+  on_alarm(number);
+  if (++count == 5000) alarm(0);
+}
 
 static void signals(void) {
-  signal(SIGALRM, on_alarm);
+  signal(SIGALRM, on_timer);
   setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
   for (long i = 0; i < 20000; ++i) look(&(struct item){i, 0, "main"}, "main", 0);
   setitimer(ITIMER_REAL, &(struct itimerval){{0, 0}, {0, 0}}, NULL);

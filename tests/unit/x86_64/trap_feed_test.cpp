@@ -15,6 +15,7 @@
 #include "sample/perf_event.h"
 #include "sample/trap_definitions.h"
 #include "support/child.h"
+#include "support/guest.h"
 #include "support/scratch.h"
 
 namespace weft::testing {
@@ -285,7 +286,7 @@ TEST_F(Uprobes, SweepSparesADefinitionWithNoEventYet) {
 class GuestKprobes : public Traps {
  protected:
   void SetUp() override {
-    if (getenv("WEFT_TEST_GUEST") == nullptr) {
+    if (!IsInGuest()) {
       GTEST_SKIP() << "probes the kernel; run it under scripts/test-guest";
     }
     ASSERT_EQ(TrapFeed::CheckKprobes(), Ok());
