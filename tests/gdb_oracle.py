@@ -13,6 +13,13 @@ import sys
 import tempfile
 
 MOST_HITS = 12  # of each line
+POISON = b"\xa5"
+
+
+def is_unset(gdb, address, size):
+    """The optimiser may begin a line before it has stored what the last one declared."""
+    return (address is not None
+            and gdb.selected_inferior().read_memory(address, size).tobytes() == POISON * size)
 
 
 def scalars_in_gdb(gdb, value, path, found):
@@ -23,13 +30,17 @@ def scalars_in_gdb(gdb, value, path, found):
     elif kind.code in (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION):
         for field in kind.fields() if "basic_string" not in (kind.name or "") else []:
             if hasattr(field, "bitpos") and not field.artificial:
+                if field.bitsize and value.address is not None and is_unset(
+                        gdb, int(value.address) + field.bitpos // 8, 1):
+                    continue
                 inner = path if field.is_base_class or not field.name else path + (field.name,)
                 try_scalars(gdb, lambda: value[field], inner, found)
     elif kind.code == gdb.TYPE_CODE_ARRAY:
         if kind.target().strip_typedefs().name != "char":
             for i in range(min(kind.range()[1] + 1, 8)):
                 try_scalars(gdb, lambda: value[i], path + (str(i),), found)
-    elif not value.is_optimized_out and "synthetic" not in str(value):
+    elif not (value.is_optimized_out or "synthetic" in str(value)
+              or is_unset(gdb, value.address, kind.sizeof)):
         found[".".join(path)] = scalar_in_gdb(gdb, value, kind)
 
 
@@ -89,6 +100,14 @@ def watch_in_gdb(gdb, job):
                 hits[self.line].append(functions_in_gdb(gdb, self.line))
             return len(hits[self.line]) == MOST_HITS
 
+    class Poisoner(gdb.Breakpoint):
+        def stop(self):
+            below = int(gdb.newest_frame().read_register("sp")) - 1024
+            gdb.selected_inferior().write_memory(below, POISON * 1024)
+            return False
+
+    for symbol in job["symbols"]:
+        Poisoner(f"*'{symbol}'", internal=True)
     watches = [Watch(line) for line in job["lines"]]
     # gdb moves on to another line if it has lost this one's rows.
     addresses = {watch.line: sorted(at.address for at in watch.locations
@@ -150,7 +169,7 @@ def compare(ours, theirs, source, lines, entries):
         hits = ours.get(line, [])[:MOST_HITS]
         stops = theirs["hits"][str(line)]
         # At a function's entry, gdb goes past the prologue and weft asks the ABI.
-        is_entry = entries.intersection(addresses) and line <= function_line + 1
+        is_entry = entries.keys() & addresses and line <= function_line + 1
         if not theirs["addresses"][str(line)] and not is_entry:
             result["not_in_gdb"].append(line)
             continue
@@ -176,7 +195,8 @@ def main(weft, program, source, *arguments):
     def listed(subject):
         return json.loads(run(weft, "list", subject, "*", "-x", program, "--json"))["functions"]
 
-    entries = {int(function["address"], 16) for function in listed("functions")}
+    entries = {int(function["address"], 16): function["symbol"]
+               for function in listed("functions") if function["traceable"]}
     for function in listed("lines"):
         for line in function["lines"] if os.path.basename(function["file"]) == source else []:
             if line["can_probe"]:
@@ -189,7 +209,8 @@ def main(weft, program, source, *arguments):
         for text in run(weft, "script", "--json", "-i", f"{directory}/weft.data").splitlines():
             hit = json.loads(text)
             ours.setdefault(int(hit["name"].split(":")[1]), []).append(hit["fields"])
-        job = {"source": source, "lines": list(lines), "output": f"{directory}/gdb.json"}
+        job = {"source": source, "lines": list(lines), "symbols": list(entries.values()),
+               "output": f"{directory}/gdb.json"}
         run("gdb", "-batch", "-nx", "-x", __file__, "--args", program, *arguments,
             env={**os.environ, "WEFT_ORACLE_JOB": json.dumps(job), "DEBUGINFOD_URLS": ""})
         with open(job["output"], encoding="utf-8") as output:
