@@ -76,8 +76,11 @@ Result<SharedArea> ShareArea(RemoteCaller& caller, const ProcessMemory& memory, 
 }
 
 // Beforehand, so that a refusal leaves nothing behind.
-Status CheckLaterCalls(const RemoteCaller& caller) {
+Status CheckLaterCalls(const RemoteCaller& caller, const RuntimeChoices& choices) {
   constexpr uint64_t kAnyDescriptor = 3;
+  // The vdso makes this call if it cannot read the kernel's clock source.
+  if (!choices.uses_cycle_counter)
+    WEFT_TRY(caller.CheckAllowed("clock_gettime", {SYS_clock_gettime, {CLOCK_MONOTONIC}}));
   WEFT_TRY(caller.CheckAllowed("memfd_create", {SYS_memfd_create, {0, kAreaFileFlags}}));
   WEFT_TRY(caller.CheckAllowed("flock", {SYS_flock, {kAnyDescriptor, LOCK_SH}}));
   return caller.CheckAllowed("close", {SYS_close, {kAnyDescriptor}});
@@ -124,8 +127,9 @@ RuntimeSettings MakeSettings(const RuntimeChoices& choices, RuntimePlace place, 
           .early_thread_pointer = place.base};
 }
 
-Result<RuntimePlace> MapRuntime(RemoteCaller& caller, const ProcessMemory& memory) {
-  WEFT_TRY(CheckLaterCalls(caller));
+Result<RuntimePlace> MapRuntime(RemoteCaller& caller, const ProcessMemory& memory,
+                                const RuntimeChoices& choices) {
+  WEFT_TRY(CheckLaterCalls(caller, choices));
   RuntimePlace place;
   WEFT_ASSIGN(place.image, RuntimeImage::Get());
   WEFT_ASSIGN(
@@ -154,7 +158,7 @@ Result<InstalledRuntime> StartRuntime(RemoteCaller& caller, const ProcessMemory&
   WEFT_ASSIGN(AreaShape shape, FitAreaShape(choices.shape.ring_size, caller.tid()));
   // Its filters may not let it map more.
   if (filters != nullptr) shape.mapped_rings = std::min(shape.ring_count, kSpareRings);
-  WEFT_TRY(CheckLaterCalls(caller));
+  WEFT_TRY(CheckLaterCalls(caller, choices));
   WEFT_TRY(ForgetRecording(memory, place));
   WEFT_ASSIGN(SharedArea area, ShareArea(caller, memory, place, shape));
   RuntimeSettings settings =

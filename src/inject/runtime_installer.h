@@ -45,7 +45,8 @@ struct RuntimeChoices {
 RuntimeSettings MakeSettings(const RuntimeChoices& choices, RuntimePlace place, uint64_t area,
                              uint64_t vdso);
 
-Result<RuntimePlace> MapRuntime(RemoteCaller& caller, const ProcessMemory& memory);
+Result<RuntimePlace> MapRuntime(RemoteCaller& caller, const ProcessMemory& memory,
+                                const RuntimeChoices& choices);
 
 // Also for a runtime that has served another recording. `filters` are those that the process is
 // under already, or null.

@@ -3,6 +3,9 @@
 #include <sched.h>
 #include <sys/prctl.h>
 
+#include <cerrno>
+#include <ctime>
+
 #include "runtime/runtime.h"
 #include "runtime/site_abi.h"
 
@@ -64,6 +67,11 @@ void BeforeSeccomp(bool strict, uint64_t program_address) {
   }
   MapSpareRings();  // while that is still allowed
   weft_state.filters.Add(program.filter, program.len);
+  // The vdso makes this call, unchecked, if it cannot read the kernel's clock source.
+  if (timespec now{}; Settings().uses_cycle_counter == 0 &&
+                      Call(SYS_clock_gettime, CLOCK_MONOTONIC, AddressOf(&now)) == -EPERM) {
+    Withdraw(Mishap::kClockForbidden);
+  }
 }
 
 void BeforeClone(uint64_t flags) {

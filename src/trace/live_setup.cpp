@@ -68,7 +68,7 @@ class LiveSetup {
     WEFT_TRY(CheckCycleCounter());
     const bool had_runtime = process_.runtime.has_value();
     if (!had_runtime) {
-      WEFT_ASSIGN(process_.runtime, MapRuntime(*caller_, process_.memory));
+      WEFT_ASSIGN(process_.runtime, MapRuntime(*caller_, process_.memory, choices));
       room_.Occupy({process_.runtime->base, process_.runtime->base + kRuntimeSize});
     }
     Result<InstalledRuntime> started =

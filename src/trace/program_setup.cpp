@@ -19,7 +19,7 @@ Result<PreparedProgram> SetUpProgram(Tracee& tracee, const PatchServices& servic
               FindResidents(pid, MemoryMap::Of(pid), services.plans));
   WEFT_ASSIGN(const auto caller, RemoteCaller::Create(tracee, memory, filters));
   services.hidden.AddDetour(pid, caller->detour(), DetourCode().size());
-  WEFT_ASSIGN(const RuntimePlace place, MapRuntime(*caller, memory));
+  WEFT_ASSIGN(const RuntimePlace place, MapRuntime(*caller, memory, choices));
   PreparedProgram program{.code = std::make_shared<ProgramCode>(services.plans.wants_stacks())};
   WEFT_ASSIGN(program.runtime, StartRuntime(*caller, memory, place, choices, filters));
   program.runtime.Equip(caller->registers());

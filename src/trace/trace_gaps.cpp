@@ -143,10 +143,9 @@ Gap MishapGap(Mishap mishap, uint64_t count) {
               "processes traced only until they set the register %gs, which weft needs",
               "use --sample on them"};
     default:
-      return {
-          gap_kind::kUnfollowedTasks, count,
-          "processes traced only until they turned the cycle counter off, as strict seccomp does",
-          "use --sample on them"};
+      return {gap_kind::kUnfollowedTasks, count,
+              "processes traced only until they forbade reading the clock, as strict seccomp does",
+              "use --sample on them"};
   }
 }
 

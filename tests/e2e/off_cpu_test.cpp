@@ -1,4 +1,5 @@
 // --off-cpu: every thread's whole time, for both kinds of user and in every reader.
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include <csignal>
@@ -30,6 +31,13 @@ class WithWaits : public WithExportReaders<Fixture> {
 
   static double OffCpuMs(const Json& report, std::string_view function) {
     return Row(report["functions"], function).value("off_cpu_ns", 0.0) / kMs;
+  }
+
+  // Yama lets weft read only a process that allows it.
+  Child StartParking(const std::string& build) {
+    Launch allowing = this->launch;
+    allowing.before_exec = [] { prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); };
+    return {{this->Workload(build), "parked"}, allowing};
   }
 
   // Once its threads are blocked, and not only about to be.
@@ -102,7 +110,7 @@ TEST_P(OffCpu, TellsWaitingForACpuFromBlocking) {
 
 TEST_P(OffCpu, FindsThreadsThatWereBlockedBeforeItAttached) {
   for (const char* build : {"waits", "waits-frame-pointers", "waits-unoptimised"}) {
-    Child target = Start({Workload(build), "parked"});
+    Child target = StartParking(build);
     AwaitParked(target);
     Record({"--off-cpu", "-p", std::to_string(target.pid()), "--duration", "200ms"});
     const Json report = Report();
@@ -115,7 +123,7 @@ TEST_P(OffCpu, FindsThreadsThatWereBlockedBeforeItAttached) {
 }
 
 TEST_P(OffCpu, TidFollowsOnlyThatThread) {
-  Child target = Start({Workload("waits"), "parked"});
+  Child target = StartParking("waits");
   AwaitParked(target);
   Record({"--off-cpu", "-t", std::to_string(target.pid()), "--duration", "100ms"});
   const Json report = Report();
@@ -151,7 +159,7 @@ TEST_P(OffCpu, AWaitForThePatcherHasItsStack) {
 }
 
 TEST_P(OffCpu, ASnapshotHoldsTheWaitsThatBeganBeforeIt) {
-  Child target = Start({Workload("waits"), "parked"});
+  Child target = StartParking("waits");
   AwaitParked(target);
   Child recorder = Start(Recorder({"--off-cpu", "-p", std::to_string(target.pid()), "--window",
                                    "50ms", "--trigger", "signal:USR1"}));
@@ -165,7 +173,7 @@ TEST_P(OffCpu, ASnapshotHoldsTheWaitsThatBeganBeforeIt) {
 }
 
 TEST_P(OffCpu, EachRotatedFileHoldsItsPartOfALongWait) {
-  Child target = Start({Workload("waits"), "parked"});
+  Child target = StartParking("waits");
   AwaitParked(target);
   Record(
       {"--off-cpu", "-p", std::to_string(target.pid()), "--rotate", "1s", "--duration", "2200ms"});
@@ -175,7 +183,7 @@ TEST_P(OffCpu, EachRotatedFileHoldsItsPartOfALongWait) {
 }
 
 TEST_P(OffCpu, AKilledRecorderLeavesTheWaitSoFar) {
-  Child target = Start({Workload("waits"), "parked"});
+  Child target = StartParking("waits");
   AwaitParked(target);
   Child recorder = Start(Recorder({"--off-cpu", "-p", std::to_string(target.pid())}));
   recorder.AwaitErr("sampling");
@@ -195,7 +203,7 @@ TEST_P(OffCpu, AKilledRecorderLeavesTheWaitSoFar) {
 }
 
 TEST_P(OffCpu, StoppedTimeIsLeftOut) {
-  Child target = Start({Workload("waits"), "parked"});
+  Child target = StartParking("waits");
   AwaitParked(target);
   Child recorder = Start(Recorder({"--off-cpu", "--paused", "-p", std::to_string(target.pid())}));
   const std::string pid = std::to_string(recorder.pid());
@@ -261,7 +269,7 @@ TEST_F(OffCpuAsRoot, ShowsTheChainOfWakersOfASlowCall) {
 
 TEST_F(OffCpuAsRoot, AWakerOutsideTheTargetIsNamedOrAGapAndLeavesNoStack) {
   if (Weft({"list", "events", "sched:sched_waking"}).status != 0) GTEST_SKIP() << "no tracepoints";
-  Child target = Start({Workload("waits"), "parked"});
+  Child target = StartParking("waits");
   AwaitParked(target);
   Child recorder = Start(Recorder({"--off-cpu", "-p", std::to_string(target.pid())}));
   recorder.AwaitErr("sampling");
@@ -285,7 +293,7 @@ TEST_F(OffCpuAsRoot, EveryBriefWaitHasItsStack) {
 }
 
 TEST_F(OffCpuAsRoot, WaitsGoOnAfterLostRecords) {
-  Child bystander = Start({Workload("waits"), "parked"});
+  Child bystander = StartParking("waits");
   AwaitParked(bystander);
   Child target = Start({"sh", "-c", "read x; " + Workload("waits") + " brief; sleep 0.3"});
   Child recorder = Start(Recorder({"--off-cpu", "--buffer-size", "64K", "-p",

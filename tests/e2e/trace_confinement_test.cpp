@@ -38,8 +38,17 @@ TEST_P(TracedSurroundings, AddressSanitizerStillFindsLeaks) {
 }
 
 TEST_P(TracedSurroundings, ASeccompFilterThatAllowsNothingCostsNoEvent) {
-  ExpectStatedCalls(Trace({"--calls", Workload("confined"), "seccomp", "500000"}).out);
+  const Outcome outcome = Trace({"--calls", Workload("confined"), "seccomp", "500000"});
+  if (Info()["events"][0]["attributes"]["clock"] == "monotonic")
+    GTEST_SKIP() << "needs the cycle counter";
+  ExpectStatedCalls(outcome.out);
   EXPECT_EQ(GapCount("lost_events"), 0);
+}
+
+TEST_P(TracedSurroundings, AFilterAgainstTheMonotonicClockEndsTracingWithAGap) {
+  Trace({"--calls", "--clock", "monotonic", Workload("confined"), "seccomp", "500"});
+  EXPECT_EQ(Calls()["confined_work"], 100);
+  EXPECT_THAT(GapText("unfollowed_tasks"), HasSubstr("forbade reading the clock"));
 }
 
 TEST_P(TracedSurroundings, ThreadsThatMayNotAskWhoTheyAreAreTraced) {
