@@ -226,6 +226,11 @@ TEST_P(LiveTracing, DaemonNamesItsRecorder) {
   if (!IsAlone()) GTEST_SKIP() << "needs a network namespace of its own";
   RecordProgram({"--paused", "--markers=shop:order"});
   Do("daemon");
+  if (GetParam() != User::kRoot && ReadNumberFile("/proc/sys/kernel/yama/ptrace_scope") > 0) {
+    ExpectOneMessage(Weft({"ctl", target, "start"}), 1, "its own descendants", "record as root");
+    EXPECT_EQ(Do("work 2"), 0);
+    return;
+  }
   WeftJson({"ctl", target, "start"});
   Do("work 2");
   End();
