@@ -98,7 +98,7 @@ Rule UnwindTable::DeriveAt(uint64_t inside, bool after_call) {
     if (IsEntryCode(inside)) return {.kind = Rule::Kind::kRoot};
     return RuleWithoutCfi(*elf_, address, after_call, FunctionStart(inside));
   }
-  if (address == elf_->header().e_entry && IsRootAfterLandingPad(address))
+  if (!after_call && address == elf_->header().e_entry && IsRootAfterLandingPad(address))
     return {.kind = Rule::Kind::kRoot};
   const Rule rule = FromRow(*std::move(row));
   if constexpr (kHasLinkRegister) {
