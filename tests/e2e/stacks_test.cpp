@@ -129,7 +129,10 @@ TEST_P(Unwinding, StackDeeperThanTheCopyIsTruncatedAndCounted) {
     EXPECT_GT(stacks.With(";deep_burn;"), 100);
     EXPECT_GE(stacks.With(";[truncated];deep_frame;"), stacks.With(";deep_burn;")) << stacks;
     EXPECT_EQ(GapCount("truncated_stacks"), stacks.With("[truncated]"));
-    depths[size] = Events({"--function", "deep_burn"}).at(50)["stack"].size();
+    // Some samples have the frames of clock_gettime too.
+    depths[size] = SIZE_MAX;
+    for (const Json& sample : Events({"--function", "deep_burn"}))
+      depths[size] = std::min(depths[size], sample["stack"].size());
   }
   EXPECT_NEAR(depths["8K"], 10, 2);
   EXPECT_NEAR(depths["64K"], 64, 2);

@@ -136,7 +136,7 @@ TEST_F(Limits, AWindowOfMoreThan128MibIsDamage) {
     const std::string frame = std::string("\x28\xb5\x2f\xfd\x00"sv) +
                               static_cast<char>((bits - 10) << 3) +
                               writer.Number((writer.data.size() << 3) | 1).substr(0, 3);
-    writer.data = start + writer.Record(81, 0, frame + writer.data);
+    writer.Add(81, 0, frame + std::exchange(writer.data, start));
     scratch.Write("weft.data", writer.AsFile());
     EXPECT_EQ(Info()["counts"]["samples"], bits == 27 ? 1 : 0);
     EXPECT_EQ(GapCount("damaged") > 0, bits > 27);
