@@ -193,6 +193,15 @@ class Tracing(OldKernelTest):
         self.assertEqual(self.functions("calls")["obedient_step"], 100 + 3 * 4096)
         self.expect_denied("PROCMAP_QUERY", *["FSGSBASE"] * (platform.machine() == "x86_64"))
 
+    def test_a_thread_that_is_stopped_outside_the_kernel(self) -> None:
+        self.require_feature("tracing with --pid")
+        target = self.start_ready(self.workload("parked"))
+        self.tell(target, "spin", "done 1")
+        self.call(*self.linux("5.12"), "weft", "record", "--calls", "--lossy", "--duration", "50ms",
+                  "-p", target.pid)
+        self.assertNotIn("fault", self.finish(target).stdout)
+        self.expect_denied("PTRACE_GET_RSEQ_CONFIGURATION")
+
     def test_a_thread_that_is_stopped_in_a_restartable_sequence(self) -> None:
         self.require_feature("tracing with --pid")
         if subprocess.run([self.workload("unusual_tasks"), "rseq"], input=b"", check=False,
