@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "e2e/export_fixture.h"
+#include "support/this_cpu.h"
 
 namespace weft::testing {
 namespace {
@@ -314,6 +315,10 @@ TEST_F(OffCpuAsOrdinaryUser, TimeWithNoStackIsAGapAndStillCounts) {
   const Json report = Report();
   EXPECT_GT(Row(report["functions"], "nap")["waiting_ns"], 80 * kMs);
   EXPECT_GT(GapCount("unattributed_time"), 50);
+  // On AArch64, /proc gives no link register, which truncates some stacks that were read.
+  if (kOnX86) {
+    EXPECT_NEAR(OffCpuMs(report, "[truncated]"), GapCount("unattributed_time"), 3);
+  }
   // Other truncated stacks were read, and so have at least the frame that waits.
   double unread_ms = 0;
   for (const Json& wait : report["waits"]) {
