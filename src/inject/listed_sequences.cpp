@@ -15,6 +15,7 @@ namespace {
 // The program waits while they are read.
 constexpr uint64_t kMostListedSequences = 4096;
 
+// Only where it is quickly found: FindMappedFile searches for longer than a stop should last.
 std::unique_ptr<ElfFile> OpenElfOfRange(int tid, const MappedRange& range) {
   for (const std::string& path : {fmt::format("/proc/{}/root{}", tid, range.name), range.name,
                                   fmt::format("/proc/{}/exe", tid)}) {
@@ -25,15 +26,11 @@ std::unique_ptr<ElfFile> OpenElfOfRange(int tid, const MappedRange& range) {
   return nullptr;
 }
 
-}  // namespace
-
-std::vector<uint64_t> ListedSequences(int tid, uint64_t place) {
-  const MemoryMap map = MemoryMap::Of(tid);
-  const MappedRange* range = map.Find(place);
-  const std::unique_ptr<ElfFile> elf = range != nullptr ? OpenElfOfRange(tid, *range) : nullptr;
+std::vector<uint64_t> SequencesOf(int tid, const MappedRange& range, uint64_t place) {
+  const std::unique_ptr<ElfFile> elf = OpenElfOfRange(tid, range);
   const ElfSection* section = elf ? elf->FindSection("__rseq_cs") : nullptr;
   if (section == nullptr) return {};
-  const std::optional<uint64_t> address = elf->AddressOf(place - range->start + range->file_offset);
+  const std::optional<uint64_t> address = elf->AddressOf(place - range.start + range.file_offset);
   if (!address) return {};
   std::vector<uint64_t> sequences(
       std::min(section->header.sh_size / sizeof(rseq_cs), kMostListedSequences));
@@ -41,6 +38,19 @@ std::vector<uint64_t> ListedSequences(int tid, uint64_t place) {
     sequences[i] = place - *address + section->header.sh_addr + (i * sizeof(rseq_cs));
   }
   return sequences;
+}
+
+}  // namespace
+
+std::span<const uint64_t> ListedSequences::Around(int tid, uint64_t place) {
+  for (const Range& known : ranges_) {
+    if (known.start <= place && place < known.end) return known.sequences;
+  }
+  const MemoryMap map = MemoryMap::Of(tid);
+  const MappedRange* range = map.Find(place);
+  if (range == nullptr) return {};
+  ranges_.push_back({range->start, range->end, SequencesOf(tid, *range, place)});
+  return ranges_.back().sequences;
 }
 
 }  // namespace weft

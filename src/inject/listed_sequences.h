@@ -1,12 +1,26 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace weft {
 
-// The addresses of the descriptors of restartable sequences in the module that holds `place`.
-// librseq and TCMalloc keep them in a section of their own, for debuggers.
-std::vector<uint64_t> ListedSequences(int tid, uint64_t place);
+// The descriptors of restartable sequences, which librseq and TCMalloc keep in a section of their
+// own, for debuggers. Each module is read once, so this must not outlive a stop of the process.
+class ListedSequences {
+ public:
+  // Their addresses, for the module that holds `place`. Valid until the next call.
+  std::span<const uint64_t> Around(int tid, uint64_t place);
+
+ private:
+  struct Range {
+    uint64_t start;
+    uint64_t end;
+    std::vector<uint64_t> sequences;
+  };
+
+  std::vector<Range> ranges_;
+};
 
 }  // namespace weft

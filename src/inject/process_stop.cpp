@@ -26,9 +26,9 @@ Status DoesNotStop() {
 }
 
 // The kernel would do so at the release, unless weft has had the thread run elsewhere meanwhile.
-bool AbortSequence(const Tracee& tracee, ThreadRegisters& registers) {
+bool AbortSequence(const Tracee& tracee, ThreadRegisters& registers, ListedSequences& listed) {
   if (IsAfterSystemCall(registers)) return false;
-  const std::optional<uint64_t> place = tracee.AbortPlaceOf(ProgramCounterOf(registers));
+  const std::optional<uint64_t> place = tracee.AbortPlaceOf(ProgramCounterOf(registers), listed);
   if (place) SetProgramCounter(registers, *place);
   return place.has_value();
 }
@@ -139,7 +139,7 @@ class ProcessStop {
     // A worker that was too new to have its name.
     if (StackPointerOf(*registers) == 0 && ProgramCounterOf(*registers) == 0) return;
     if (tracee->waits().AfterStop(tracee->tid(), *registers) ||
-        AbortSequence(*tracee, *registers)) {
+        AbortSequence(*tracee, *registers, listed_sequences_)) {
       tracee->SetRegisters(*registers);
     }
     threads_.push_back({std::move(tracee), *registers});
@@ -164,6 +164,7 @@ class ProcessStop {
   std::atomic<int> holding_up_ = 0;
   absl::flat_hash_set<int> seen_;
   StoppedThreads threads_;
+  ListedSequences listed_sequences_;
   StopTime time_;
 };
 

@@ -11,7 +11,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "inject/access.h"
-#include "inject/listed_sequences.h"
 #include "process/procfs.h"
 
 namespace weft {
@@ -106,18 +105,19 @@ bool Tracee::SetRegisters(ThreadRegisters registers) const {
   return ptrace(PTRACE_SETREGSET, tid_, long{NT_PRSTATUS}, &place) == 0;
 }
 
-std::optional<uint64_t> Tracee::AbortPlaceOf(uint64_t place) const {
+std::optional<uint64_t> Tracee::AbortPlaceOf(uint64_t place, ListedSequences& listed) const {
   const auto word_at = [&](uint64_t address) -> uint64_t {
     errno = 0;
     const long word = ptrace(PTRACE_PEEKDATA, tid_, address, nullptr);
     return errno == 0 ? word : 0;
   };
   __ptrace_rseq_configuration area{};
-  std::vector<uint64_t> sequences;
+  uint64_t current = 0;
+  std::span<const uint64_t> sequences(&current, 1);
   if (ptrace(PTRACE_GET_RSEQ_CONFIGURATION, tid_, sizeof area, &area) < 0) {
-    sequences = ListedSequences(tid_, place);
+    sequences = listed.Around(tid_, place);
   } else if (area.rseq_abi_pointer != 0) {
-    sequences = {word_at(area.rseq_abi_pointer + offsetof(rseq, rseq_cs))};
+    current = word_at(area.rseq_abi_pointer + offsetof(rseq, rseq_cs));
   }
   for (const uint64_t sequence : sequences) {
     if (sequence != 0 && place - word_at(sequence + offsetof(rseq_cs, start_ip)) <

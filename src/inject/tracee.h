@@ -10,6 +10,7 @@
 
 #include "base/status.h"
 #include "inject/cpu.h"
+#include "inject/listed_sequences.h"
 #include "inject/wait_keeper.h"
 
 namespace weft {
@@ -40,7 +41,7 @@ class Tracee {
   bool SetRegisters(ThreadRegisters registers) const;
 
   // Where the kernel would send it from `place`, if that is within a restartable sequence.
-  std::optional<uint64_t> AbortPlaceOf(uint64_t place) const;
+  std::optional<uint64_t> AbortPlaceOf(uint64_t place, ListedSequences& listed) const;
 
   std::optional<uint64_t> BlockedSignals() const;
   bool BlockSignals(uint64_t set) const;

@@ -79,7 +79,7 @@ class FilePlanner final : public Planner {
     if (elf_->FindSection(".symtab") == nullptr) debug_ = binary_->OpenDebugFile(*elf_);
     if (!debug_) debug_ = OpenMiniDebugInfo(*elf_);
     const std::vector<Symbol> symbols = ReadCodeSymbols({elf_.get(), debug_.get()});
-    if (kEntriesMayBeginLate) code().TakeInIdleStarts(symbols, MayPrecedeUnwindEntry);
+    if constexpr (kEntriesMayBeginLate) code().TakeInIdleStarts(symbols, MayPrecedeUnwindEntry);
     return layout_.emplace(code(), symbols);
   }
 

@@ -108,10 +108,7 @@ StackId StackConverter::UserStack(const PlacedSample& sample) {
 
 void StackConverter::NoteTruncation(UnwindEnd end, const PlacedSample& sample) {
   if (end == UnwindEnd::kUnreadable) return Note(unreadable_, sample);
-  if (end == UnwindEnd::kNoRule && frames_.size() == 1 && kHasLinkRegister &&
-      sample.raw.registers.values[kReturnAddress] == 0) {
-    return Note(no_link_register_, sample);
-  }
+  if (end == UnwindEnd::kNoLinkRegister) return Note(no_link_register_, sample);
   const bool is_out_of_stack = end == UnwindEnd::kOutOfStack;
   const Code* last = frames_.empty() ? nullptr : GeneratedCodeAt(frames_.back());
   // A link far from the copy is no frame pointer, however deep the stack is.

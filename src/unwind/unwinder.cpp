@@ -139,9 +139,8 @@ class Walk {
     registers_.values[kStackPointer] = cfa;
     after_call_ = true;
     // Thread and coroutine libraries without CFI of their own end a stack with a null address.
-    // A null link register is one that /proc did not tell.
     return registers_.pc != 0 ||
-           Stop(rule.return_offset != 0 ? UnwindEnd::kRoot : UnwindEnd::kNoRule);
+           Stop(rule.return_offset != 0 ? UnwindEnd::kRoot : UnwindEnd::kNoLinkRegister);
   }
 
   // A frame record does not say where its frame ends, so the stack pointer is only a lower bound.

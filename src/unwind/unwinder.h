@@ -43,10 +43,11 @@ inline const Code* GeneratedCodeOf(const UnwoundFrame& frame, const CodeMap& cod
 }
 
 enum class UnwindEnd : uint8_t {
-  kRoot,        // the stack is whole
-  kOutOfStack,  // the rest was not in the copy
-  kNoRule,      // nothing says where the caller is
-  kUnreadable,  // the file that would say is gone, or has changed
+  kRoot,            // the stack is whole
+  kOutOfStack,      // the rest was not in the copy
+  kNoRule,          // nothing says where the caller is
+  kUnreadable,      // the file that would say is gone, or has changed
+  kNoLinkRegister,  // the caller is in that register, which /proc does not tell
 };
 
 // What helps a walk through generated code, which has no CFI.

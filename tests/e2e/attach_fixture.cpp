@@ -48,10 +48,7 @@ void Obeying::Do(std::string_view line) {
 void AttachTest::SetUp() {
   AnyUserTraceTest::SetUp();
   if (IsSkipped()) return;
-  const int64_t scope = ReadNumberFile("/proc/sys/kernel/yama/ptrace_scope").value_or(0);
-  if (scope > 0 && launch.uid.value_or(static_cast<int>(geteuid())) != 0) {
-    GTEST_SKIP() << "Yama lets only root attach here";
-  }
+  if (IsHeldByYama()) GTEST_SKIP() << "Yama lets only root attach here";
 }
 
 void SamplingAttachTest::SetUp() {

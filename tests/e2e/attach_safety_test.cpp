@@ -205,6 +205,11 @@ TEST_P(RefusedAttach, AFilterIsReadOrElseRespected) {
                         ProcFile(getpid(), "status").find("Seccomp:\t0") != std::string::npos;
   if (can_read) {
     ExpectRefusal(strict.pid(), {"--calls"}, "forbids memfd_create", "allow that call");
+    Obeying clockless({scratch / "bin/confined", "clockless-exec", scratch / "bin/obedient"},
+                      launch);
+    ExpectRefusal(clockless.pid(), {"--calls", "--clock", "monotonic"}, "forbids clock_gettime",
+                  "allow that call");
+    EXPECT_EQ(clockless.child().Finish().status, 4);
     const auto recorder = Attach(lenient.pid(), {"--calls"});
     lenient.Do("work 6");
     Detach(*recorder);

@@ -1,5 +1,4 @@
 // Choosing markers, and changing a recording with weft ctl.
-#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "base/files.h"
@@ -226,7 +225,7 @@ TEST_P(LiveTracing, DaemonNamesItsRecorder) {
   if (!IsAlone()) GTEST_SKIP() << "needs a network namespace of its own";
   RecordProgram({"--paused", "--markers=shop:order"});
   Do("daemon");
-  if (GetParam() != User::kRoot && ReadNumberFile("/proc/sys/kernel/yama/ptrace_scope") > 0) {
+  if (IsHeldByYama()) {
     ExpectOneMessage(Weft({"ctl", target, "start"}), 1, "its own descendants", "record as root");
     EXPECT_EQ(Do("work 2"), 0);
     return;
@@ -275,13 +274,6 @@ class LiveSampling : public AnyUserControlFixture {
     EXPECT_GE(GapCount("stopped"), 300);
   }
 
-  // Yama lets a sibling attach only to a process that allows it.
-  Child StartAttachable() {
-    Launch allowing = launch;
-    allowing.before_exec = [] { prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); };
-    return {{program}, allowing};
-  }
-
   const Argv timer = {"-e", "cpu-clock"};
 };
 FOR_BOTH_USERS(LiveSampling);
@@ -311,13 +303,13 @@ TEST_P(LiveSampling, StopSwitchesOffInheritedEvents) {
 }
 
 TEST_P(LiveSampling, PausedProcess) {
-  Child running = StartAttachable();
+  Child running = StartAttachable({program});
   Attach(running, timer + Argv{"--paused", "-p", running.AwaitOut("ready ")});
   ExpectOnlyWhatRanWhileStarted();
 }
 
 TEST_P(LiveSampling, ThreadAndItsMarkers) {
-  Child running = StartAttachable();
+  Child running = StartAttachable({program});
   Attach(running, timer + Argv{"--paused", "-t", running.AwaitOut("ready ")});
   Do("burn a 100");
   WeftJson({"ctl", target, "enable", "--markers=shop:order"});
@@ -352,7 +344,7 @@ TEST_P(LiveSampling, CgroupMemberNamesItsRecorder) {
 }
 
 TEST_P(LiveSampling, EnableBringsInTracing) {
-  if (GetParam() != User::kRoot && ReadNumberFile("/proc/sys/kernel/yama/ptrace_scope") > 0) {
+  if (IsHeldByYama()) {
     GTEST_SKIP() << "Yama forbids attaching to a daemon";
   }
   RecordProgram(timer);

@@ -1,5 +1,4 @@
 // --off-cpu: every thread's whole time, for both kinds of user and in every reader.
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include <csignal>
@@ -34,11 +33,8 @@ class WithWaits : public WithExportReaders<Fixture> {
     return Row(report["functions"], function).value("off_cpu_ns", 0.0) / kMs;
   }
 
-  // Yama lets weft read only a process that allows it.
   Child StartParking(const std::string& build) {
-    Launch allowing = this->launch;
-    allowing.before_exec = [] { prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); };
-    return {{this->Workload(build), "parked"}, allowing};
+    return this->StartAttachable({this->Workload(build), "parked"});
   }
 
   // Once its threads are blocked, and not only about to be.
@@ -120,6 +116,18 @@ TEST_P(OffCpu, FindsThreadsThatWereBlockedBeforeItAttached) {
     EXPECT_EQ(WaitIn(report, "await_line")["syscall"], "read");
     EXPECT_EQ(report["gaps"], Json::array()) << build;
     EXPECT_EQ(target.Finish().status, 0);
+  }
+}
+
+TEST_P(OffCpu, AnEarlierWaitInALeafIsWholeOrAGap) {
+  Child target = StartAttachable({Workload("waits"), "leaf"});
+  AwaitParked(target);
+  Record({"--off-cpu", "-p", std::to_string(target.pid()), "--duration", "200ms"});
+  const Json report = Report();
+  EXPECT_GT(OffCpuMs(report, kOnX86 ? "main" : "syscall"), 150);
+  ASSERT_EQ(report["gaps"].size(), kOnX86 ? 0 : 1) << report["gaps"];
+  for (const Json& gap : report["gaps"]) {
+    EXPECT_THAT(gap.dump(), HasSubstr("return address in a register"));
   }
 }
 

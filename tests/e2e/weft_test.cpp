@@ -1,5 +1,6 @@
 #include "e2e/weft_test.h"
 
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -91,6 +92,17 @@ bool WeftTest::HasWorkload(const std::string& name) {
 
 bool WeftTest::SamplesKernel() const {
   return launch.uid.value_or(geteuid()) == 0 || Paranoia() < 2;
+}
+
+bool WeftTest::IsHeldByYama() const {
+  return launch.uid.value_or(static_cast<int>(geteuid())) != 0 &&
+         ReadNumberFile("/proc/sys/kernel/yama/ptrace_scope").value_or(0) > 0;
+}
+
+Child WeftTest::StartAttachable(const Argv& argv) const {
+  Launch allowing = launch;
+  allowing.before_exec = [] { prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); };
+  return {argv, allowing};
 }
 
 Argv WeftTest::Recorder(const Argv& arguments) const {

@@ -48,10 +48,13 @@ class WeftTest : public ::testing::Test {
   static bool HasWorkload(const std::string& name);
   bool CanSample() const { return WeftJson({"doctor"})["checks"][0]["works"]; }
   bool SamplesKernel() const;
+  bool IsHeldByYama() const;  // to tracing descendants
 
   Outcome Run(const Argv& argv) const { return Child(argv, launch).Finish(); }
   Outcome Weft(const Argv& arguments) const { return Run(Argv{weft} + arguments); }
   Child Start(const Argv& argv) const { return {argv, launch}; }
+  // Yama lets a sibling attach only to a process that allows it, as this one does.
+  Child StartAttachable(const Argv& argv) const;
 
   // `weft record`, on the timer whatever the machine, so that samples are milliseconds.
   Argv Recorder(const Argv& arguments) const;

@@ -146,6 +146,7 @@ class Sampling(OldKernelTest):
         blocked, runnable = (sum(thread[key] for thread in threads)
                              for key in ("blocked_ns", "runnable_ns"))
         self.assertGreater(blocked + runnable, 250e6)  # 50 + 100 + 150 ms at the least
+        self.assertGreater(blocked, 100e6)  # though none of them ever blocks
         self.assertGreater(self.gaps()["unknown_wakers"]["count"], 4)
 
     def test_tracing_is_refused_before_the_program_runs(self) -> None:

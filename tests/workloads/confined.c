@@ -3,6 +3,7 @@
 //   seccomp-threads   kills on the calls that a tracer is likely to add, then starts threads
 //   seccomp-exec P... kills on memfd_create, and execs P
 //   lenient-exec P... kills on getpgid, and execs P
+//   clockless-exec P... kills on clock_gettime, and execs P
 //   orphan-exec P...  kills on prctl, and execs P in a child once that is an orphan
 //   strict            enters strict seccomp
 //   chroot DIR LIB    loads LIB's plugin_alpha from inside DIR
@@ -154,6 +155,9 @@ static void confine_by_seccomp(const char* how, int argc, char** argv) {
     work_in_threads();
   } else if (!strcmp(how, "seccomp-exec") || !strcmp(how, "lenient-exec")) {
     forbid((int[]){how[0] == 's' ? SYS_memfd_create : SYS_getpgid}, 1);
+    exec(argv + 2);
+  } else if (!strcmp(how, "clockless-exec")) {
+    forbid((int[]){SYS_clock_gettime}, 1);
     exec(argv + 2);
   } else if (!strcmp(how, "orphan-exec")) {
     forbid((int[]){SYS_prctl}, 1);

@@ -4,6 +4,7 @@
 //   brief   nap sleeps 2,000 times for 50 us.
 //   parked  prints "ready" once park_in_poll waits for good on a thread of its own. Then, for each
 //           line of input, which await_line waits for, it calls answer, which prints "ok".
+//   leaf    prints "ready", and reads its input in a function that has no frame.
 //   crowd   four threads burn 50 ms each, on one CPU.
 #define _GNU_SOURCE
 #include <poll.h>
@@ -12,6 +13,7 @@
 #include <semaphore.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "burn.h"
@@ -71,6 +73,10 @@ int main(int argc, char** argv) {
     failed |= pthread_create(&threads[0], 0, park_in_poll, 0) | sem_wait(&turn);
     failed |= write(1, "ready\n", 6) != 6;
     while (await_line()) failed |= answer();
+  } else if (strcmp(mode, "leaf") == 0) {
+    char byte = 0;
+    failed |= write(1, "ready\n", 6) != 6;
+    failed |= syscall(SYS_read, 0, &byte, 1) < 0;
   } else {
     cpu_set_t one;
     CPU_ZERO(&one);

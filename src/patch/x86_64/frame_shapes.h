@@ -18,7 +18,7 @@ inline bool HasOrdinaryCaller(const FrameShape& shape) { return shape.return_off
 
 // Compilers describe a function's start as it is.
 inline constexpr bool kEntriesMayBeginLate = false;
-inline bool MayPrecedeUnwindEntry(std::string_view /*code*/) { return false; }
+bool MayPrecedeUnwindEntry(std::string_view code);  // so this is never called
 inline FrameShape ShapeAtStart(FrameShape stated, std::string_view /*code*/) { return stated; }
 
 }  // namespace weft::patch
