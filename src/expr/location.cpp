@@ -302,8 +302,7 @@ void Judge(Piece& piece, uint64_t size, CodeFrame& frame) {
   if (piece.kind != Piece::Kind::kMemory) return;
   const CodeFrame::Safety safety = frame.SafetyOf(piece.term, size);
   piece.is_safe = safety == CodeFrame::Safety::kSafe && size != 0;
-  piece.is_below_stack = safety == CodeFrame::Safety::kOverwritten;
-  if (piece.is_below_stack) piece.kind = Piece::Kind::kMissing;
+  if (safety == CodeFrame::Safety::kOverwritten) piece.kind = Piece::Kind::kMissing;
 }
 
 }  // namespace

@@ -26,7 +26,6 @@ struct Piece {
   uint64_t bits = kAllTheRest;
   Term term;
   bool is_safe = false;
-  bool is_below_stack = false;  // and so missing, as a signal may have overwritten it
   std::string bytes;
   Dwarf_Die target{};
   int64_t target_offset = 0;

@@ -237,7 +237,8 @@ Object Scope::ObjectOf(const Variable& variable) {
       return Object::Missing(object.type, "is passed by an ABI that weft does not know");
   }
   const bool is_leaving = moment_ == Moment::kReturn || moment_ == Moment::kTailCall;
-  if (is_leaving && object.pieces.size() == 1 && object.pieces[0].is_below_stack)
+  // Its slot is now below the stack pointer, or the register that gave its frame has moved on.
+  if (is_fixed && is_leaving && has_holes && object.pieces.size() == 1)
     return Object::Missing(object.type, "is on the stack, which the function has given back");
   if (!is_fixed || !frame_.IsInPrologue()) return object;
   const bool is_early = std::ranges::any_of(object.pieces, [&](const Piece& piece) {

@@ -1,4 +1,6 @@
 // Awkward machine code, and flags that change how a function begins or reaches a library.
+#include <sys/auxv.h>
+
 #include <set>
 
 #include "base/files.h"
@@ -10,8 +12,15 @@ namespace {
 
 constexpr const char* kBranchProtection =
     kOnX86 ? "-fcf-protection" : "-mbranch-protection=standard";
-// AArch64's -z pac-plt crashes untraced too, as glibc does not sign what it binds.
-constexpr const char* kProtectedPlt = kOnX86 ? "-Wl,-z,ibtplt" : "-no-pie";
+
+// On AArch64, -z pac-plt crashes untraced too, as glibc does not sign what it binds. So does
+// -z force-bti where the CPU enforces it, if the start files have no landing pads.
+Argv ProtectedPlt() {
+  constexpr uint64_t kArmEnforcesBti = 1 << 17;
+  if (kOnX86) return {kBranchProtection, "-Wl,-z,ibtplt"};
+  if ((getauxval(AT_HWCAP2) & kArmEnforcesBti) != 0) return {kBranchProtection, "-no-pie"};
+  return {kBranchProtection, "-no-pie", "-Wl,-z,force-bti"};
+}
 
 // The parameter is the compiler.
 class TracedBuilds : public ComparisonTest, public ::testing::WithParamInterface<std::string> {
@@ -116,8 +125,8 @@ TEST_P(TracedBuilds, LibraryCallsAreCountedHoweverTheyAreBound) {
                                 {"-fno-plt"},
                                 {"-fno-plt", "-O0"},
                                 {"-fno-pie", "-no-pie"},
-                                {kBranchProtection, kProtectedPlt},
-                                {kBranchProtection, kProtectedPlt, "-Wl,-z,now"}};
+                                ProtectedPlt(),
+                                ProtectedPlt() + Argv{"-Wl,-z,now"}};
   if (IsInstalled("ld.lld")) variants.push_back({"-fuse-ld=lld"});
   const Argv flags = {"-O2", "-fno-builtin", "-U_FORTIFY_SOURCE", "-lm"};
   std::vector<Trial> trials;

@@ -14,6 +14,21 @@ namespace {
 
 int64_t Paranoia() { return ReadNumberFile("/proc/sys/kernel/perf_event_paranoid").value_or(2); }
 
+bool StackHas(std::string_view stack, std::string_view part) {
+  return stack.find(part) != std::string_view::npos;
+}
+
+// Each stack is given with a semicolon at its end.
+double SumOf(std::string_view folded, const std::function<bool(std::string_view)>& counts) {
+  double samples = 0;
+  for (const std::string_view line : Split(Trim(folded), '\n')) {
+    const size_t space = line.rfind(' ');
+    if (space != std::string_view::npos && counts(std::string(line.substr(0, space)) + ";"))
+      samples += ParseInteger<int>(line.substr(space + 1)).value();
+  }
+  return samples;
+}
+
 }  // namespace
 
 Argv operator+(Argv first, const Argv& second) {
@@ -24,19 +39,15 @@ Argv operator+(Argv first, const Argv& second) {
 Stacks::Stacks(std::string folded) : folded_(std::move(folded)) {}
 
 double Stacks::With(std::string_view part) const {
-  double samples = 0;
-  for (const std::string_view line : Split(Trim(folded_), '\n')) {
-    const size_t space = line.rfind(' ');
-    if (space == std::string_view::npos) continue;
-    if (std::string(line.substr(0, space)).append(";").find(part) == std::string::npos) continue;
-    samples += ParseInteger<int>(line.substr(space + 1)).value();
-  }
-  return samples;
+  return SumOf(folded_, [&](std::string_view stack) { return StackHas(stack, part); });
 }
 
-// An emulator takes dozens of samples to load a program, so those do not count there.
+// An emulator takes dozens of samples to load a program, so those do not count against it there.
 double Stacks::ShareWith(std::string_view part) const {
-  return With(part) / (With("") - (IsInGuest() ? With(";_dl_start;") + With(";_dl_init;") : 0));
+  return With(part) / SumOf(folded_, [&](std::string_view stack) {
+           const bool is_loading = StackHas(stack, ";_dl_start;") || StackHas(stack, ";_dl_init;");
+           return StackHas(stack, part) || !is_loading || !IsInGuest();
+         });
 }
 
 void WeftTest::InstallWeft() {

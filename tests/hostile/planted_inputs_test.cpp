@@ -85,7 +85,7 @@ TEST_F(PlantedInputs, ASkeletonUnitDoesNotLeadToAFifo) {
   Shell("clang -O2 -gdwarf-4 -gsplit-dwarf -fsplit-dwarf-inlining -S -o program.s " WEFT_SOURCE_DIR
         "/tests/workloads/probed_values.c");
   // The name is as long as the offset that it replaces, so that nothing moves.
-  Shell(R"(sed -i -e 's/long.*skel_string.*DW_AT_GNU_dwo_name/asciz "dwo"/' \
+  Shell(R"(sed -i -e 's/\(long\|word\).*skel_string.*DW_AT_GNU_dwo_name/asciz "dwo"/' \
                   -e '/DW_AT_GNU_dwo_name/{n;s/byte.*DW_FORM_strp/byte 8/}' program.s
            grep -q '"dwo"' program.s; clang program.s -o program; mkfifo dwo)");
   SampleProgram("program");

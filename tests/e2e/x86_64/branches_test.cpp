@@ -211,7 +211,7 @@ TEST_P(SimulatedPt, ASlowCallFiresAtItsReturnAndKeepsItsEntry) {
 }
 
 TEST_P(SimulatedPt, AMarkerIsOnOnlyWhileItIsATrigger) {
-  Child target = Start({stepped});
+  Child target = StartAttachable({stepped});
   SteppedProgram program(target);
   Child recorder = Start(Branches(
       {"-p", std::to_string(program.pid()), "--window", "1s", "--trigger", "marker:stepped:here"}));
