@@ -23,6 +23,15 @@
 .endm
 
 .text
+# Its cold part is too far off to hop back here.
+function has_tiny_cold_part
+  test %rdi, %rdi
+  jz has_tiny_cold_part.cold
+  lea 1(%rdi), %rax
+  lea 1(%rax), %rax
+  ret
+end has_tiny_cold_part
+
 function increment
   lea 1(%rdi), %rax
   ret
@@ -284,6 +293,13 @@ end ends_before_gap
 
 .section before_no_gap, "ax", @progbits
 .balign 16
+  .type has_tiny_cold_part.cold, @function
+has_tiny_cold_part.cold:
+  .cfi_startproc
+  xor %eax, %eax
+  ret
+end has_tiny_cold_part.cold
+
 function ends_before_section
   lea 2(%rdi), %eax
   ret

@@ -159,6 +159,9 @@ class PinFinder {
       if (body_.NodeAt(reference.target) != kNoIndex) PinReference(reference);
     }
     for (const Symbol& symbol : layout_.SymbolsIn(fragment)) {
+      // A cold part's name is no way into it.
+      if (symbol.local && fragment != head_ && symbol.start == map_.fragments()[fragment].start)
+        continue;
       if ((symbol.sized || !symbol.local) && !Pin(symbol.start)) Distrust();
     }
   }

@@ -77,6 +77,14 @@ TEST_F(Handwritten, GapAfterASectionIsRoom) {
   ExpectCall("ends_before_gap", 1, 3, "enter ends_before_gap, return ends_before_gap");
 }
 
+TEST_F(Handwritten, ANamedColdPartNeedsNoRoomOfItsOwn) {
+  library.Apply({.functions = {Index("has_tiny_cold_part")}});
+  for (const auto& [argument, result] : {std::pair(0, 0), {1, 3}}) {
+    ExpectCall("has_tiny_cold_part", argument, result,
+               "enter has_tiny_cold_part, return has_tiny_cold_part");
+  }
+}
+
 TEST_F(Handwritten, LoopIsNoCallButSelfTailCallIs) {
   library.Apply(RequestAll(library.planner()));
   ExpectCall("loop_to_entry", 5, 0, "enter loop_to_entry, return loop_to_entry");
