@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <system_error>
+#include <utility>
 
 namespace weft {
 namespace {

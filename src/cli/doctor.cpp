@@ -38,7 +38,7 @@ Finding DiagnoseTemporaryFiles() {
   const std::string directory = Printable(TemporaryDirectory());
   return Finding::Of(
       "temporary files", works, "they go to " + directory,
-      fmt::format("{}: {}. Recording needs none but for --lazy-conversion; import and replay may",
+      fmt::format("{}: {}. Recording needs none, but --lazy-conversion, import and replay may",
                   directory, reason),
       "set TMPDIR, or mount one there (docker run --tmpfs /tmp, an emptyDir in Kubernetes, "
       "PrivateTmp=yes in a systemd unit)");

@@ -108,7 +108,9 @@ StackId StackConverter::UserStack(const PlacedSample& sample) {
 
 void StackConverter::NoteTruncation(UnwindEnd end, const PlacedSample& sample) {
   if (end == UnwindEnd::kUnreadable) return Note(unreadable_, sample);
-  if (end == UnwindEnd::kNoLinkRegister) return Note(no_link_register_, sample);
+  // Further out, the register came from a signal frame, and not from /proc.
+  if (end == UnwindEnd::kNoLinkRegister && frames_.size() == 1)
+    return Note(no_link_register_, sample);
   const bool is_out_of_stack = end == UnwindEnd::kOutOfStack;
   const Code* last = frames_.empty() ? nullptr : GeneratedCodeAt(frames_.back());
   // A link far from the copy is no frame pointer, however deep the stack is.

@@ -162,7 +162,7 @@ class PublicBranchText : public WeftTest {
     return calls;
   }
 
-  const std::string data = WEFT_SOURCE_DIR "/../shared/data/";
+  const std::string data = PublicDataDirectory();
   Json expected;
 };
 

@@ -182,7 +182,7 @@ class PublicPerfData : public WeftTest {
     }
   }
 
-  const std::string data = WEFT_SOURCE_DIR "/../shared/data/";
+  const std::string data = PublicDataDirectory();
   Json expected;
 };
 

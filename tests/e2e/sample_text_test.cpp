@@ -168,7 +168,7 @@ class PublicSamples : public OtherToolsTest {
     expected = Json::parse(*answers);
   }
 
-  const std::string data = WEFT_SOURCE_DIR "/../shared/data/";
+  const std::string data = PublicDataDirectory();
   Json expected;
 };
 

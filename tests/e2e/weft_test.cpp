@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <filesystem>
 
 #include "base/files.h"
@@ -162,6 +163,11 @@ double WeftTest::GapCount(std::string_view kind) const {
     if (gap["kind"] == kind) count += gap["count"].get<double>();
   }
   return count;
+}
+
+std::string PublicDataDirectory() {
+  const char* chosen = std::getenv("WEFT_TEST_DATA");
+  return chosen != nullptr ? std::string(chosen) + "/" : WEFT_SOURCE_DIR "/../shared/data/";
 }
 
 Json Row(const Json& rows, std::string_view name) {

@@ -99,6 +99,9 @@ std::string UserName(const ::testing::TestParamInfo<User>& info);
 #define FOR_BOTH_USERS(suite) \
   INSTANTIATE_TEST_SUITE_P(As, suite, ::testing::Values(User::kRoot, User::kOrdinary), UserName)
 
+// Where other projects' profiles lie, with a slash at its end.
+std::string PublicDataDirectory();
+
 // The row with that name, or an empty one with no samples.
 Json Row(const Json& rows, std::string_view name);
 
