@@ -48,7 +48,10 @@ void Obeying::Do(std::string_view line) {
 void AttachTest::SetUp() {
   AnyUserTraceTest::SetUp();
   if (IsSkipped()) return;
-  if (IsHeldByYama()) GTEST_SKIP() << "Yama lets only root attach here";
+  if (IsHeldByYama() && ReadNumberFile("/proc/sys/kernel/yama/ptrace_scope") > 1)
+    GTEST_SKIP() << "Yama lets only root attach here";
+  // Forks do not inherit this, so Yama still holds for a command that weft starts.
+  launch.is_attachable = true;
 }
 
 void SamplingAttachTest::SetUp() {

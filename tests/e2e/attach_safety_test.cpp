@@ -136,6 +136,7 @@ TEST_P(ParkedThreads, TheAllocatorCarriesOn) {
 }
 
 TEST_P(ParkedThreads, ThreadsChildrenSignalsAndLibrariesComeAndGo) {
+  if (IsHeldByYama()) GTEST_SKIP() << "Yama lets only root attach to a forked child";
   Obeying target({Workload("parked")}, launch);
   const auto code = ReadOnlyMemory(target.pid());
   target.Do("churn " + Workload("plugin-alpha.so"));

@@ -84,6 +84,7 @@ TEST_P(AttachedServers, RedisFailsNoRequestAndDoesNotGrow) {
 }
 
 TEST_P(AttachedServers, NginxFailsNoRequestAndDoesNotGrow) {
+  if (IsHeldByYama()) GTEST_SKIP() << "Yama lets only root attach to a forked child";
   if (!Has("/usr/sbin/nginx") || !Has("wrk")) GTEST_SKIP() << "needs nginx and wrk";
   const int port = FreeLoopbackPort();
   std::ofstream(scratch / "nginx.conf") << fmt::format(R"(

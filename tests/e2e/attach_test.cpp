@@ -100,7 +100,11 @@ TEST_P(Attaching, FollowsDescendantsOldAndNewAndLibraries) {
   target.Do("load " + library);
   const auto code = ReadOnlyMemory(target.pid());
   target.Do("run " + Workload("recursion"));
-  Detach(*recorder);
+  const Outcome outcome = Detach(*recorder);
+  if (IsHeldByYama()) {
+    EXPECT_THAT(outcome.err, HasSubstr("1 descendant left untraced: obedient"));
+    return;
+  }
   EXPECT_GT(CountChangedBytes(target.pid(), code), 0);
   target.Do("load " + library);
   std::map<std::string, int64_t> calls = Calls();
@@ -201,6 +205,7 @@ TEST_P(Attaching, TheNextRecorderRemovesWhatAKilledOneLeft) {
 }
 
 TEST_P(Attaching, ACommandThatWeftLeavesIsRestoredAndCanBeAttachedTo) {
+  if (IsHeldByYama()) GTEST_SKIP() << "Yama lets only root attach to a forked child";
   Obeying untraced({Workload("obedient")}, launch);
   Obeying target(Tracer({"--calls=*@*", "--duration", "300ms", scratch / "bin/obedient"}), launch);
   EXPECT_EQ(target.child().AwaitExit(), 0);

@@ -39,6 +39,7 @@ TEST_P(UnusualTasks, TheKernelsOwnThreadsAreLeftRunning) {
 }
 
 TEST_P(UnusualTasks, AChildThatSharesItsMemoryIsStoppedAndTracedToo) {
+  if (IsHeldByYama()) GTEST_SKIP() << "Yama lets only root attach to a forked child";
   Obeying target = Begin("clone");
   const auto code = ReadOnlyMemory(target.pid());
   for (int i = 0; i < 4; ++i) Cycle(target.pid(), {"--calls", "--lossy"}, "20ms");

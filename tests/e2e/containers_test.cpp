@@ -259,6 +259,8 @@ TEST_P(Containers, HundredsOfThreadsThatEndAtOnceAreAllFound) {
 }
 
 TEST_P(Containers, WeftWorksInsideOneWithNoCapabilityNorSysNorWritableTmp) {
+  const int64_t paranoia = ReadNumberFile("/proc/sys/kernel/perf_event_paranoid").value_or(2);
+  if (paranoia > 2) GTEST_SKIP() << "needs kernel.perf_event_paranoid at 2 or less";
   const Argv container = OnHostFiles({"--uid", "0", "--cap-drop", "ALL", "--tmpfs", "/sys"});
   const Outcome outcome =
       Run(container + Recorder({"--sample", "--calls", Workload("shares"), "0.15"}));
@@ -272,7 +274,7 @@ TEST_P(Containers, WeftWorksInsideOneWithNoCapabilityNorSysNorWritableTmp) {
   EXPECT_THAT(Check(container, "temporary files").value("remedy", ""), HasSubstr("--tmpfs"));
   ExpectOneMessage(Run(container + Recorder({"--lazy-conversion", "true"})), 125, "Read-only",
                    "TMPDIR");
-  if (ReadNumberFile("/proc/sys/kernel/perf_event_paranoid") == 2) {
+  if (paranoia == 2) {
     EXPECT_THAT(Check(container, "kernel frames").value("remedy", ""), HasSubstr("user namespace"));
   }
 }

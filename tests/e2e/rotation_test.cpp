@@ -35,7 +35,7 @@ TEST_P(Rotating, EachFileStandsAloneAndTogetherTheyHoldEverything) {
     ticks += Calls({part})["tick"];
   }
   EXPECT_EQ(ticks, 20009);
-  const Json parked = Named("enter", "park", {parts[3]}).at(0);
+  const Json parked = Named("enter", "park", {parts[parts.size() - 2]}).at(0);
   EXPECT_EQ(parked["began_earlier"], true);
   EXPECT_EQ(parked["depth"], 1);
 

@@ -1,6 +1,5 @@
 #include "e2e/weft_test.h"
 
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -113,7 +112,7 @@ bool WeftTest::IsHeldByYama() const {
 
 Child WeftTest::StartAttachable(const Argv& argv) const {
   Launch allowing = launch;
-  allowing.before_exec = [] { prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); };
+  allowing.is_attachable = true;
   return {argv, allowing};
 }
 

@@ -44,6 +44,7 @@ UniqueFd Pipe(UniqueFd& ours, bool child_reads) {
   for (int number = 1; number < NSIG; ++number) signal(number, SIG_DFL);
   for (const char* name : {"PAGER", "WEFT_PAGER", "NO_COLOR"}) unsetenv(name);
   for (const std::string& entry : launch.environment) putenv(const_cast<char*>(entry.c_str()));
+  if (launch.is_attachable) prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
   if (launch.before_exec) launch.before_exec();
   if (launch.uid &&
       (setgroups(0, nullptr) != 0 || setgid(*launch.uid) != 0 || setuid(*launch.uid) != 0)) {

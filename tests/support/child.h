@@ -18,6 +18,7 @@ struct Launch {
   std::vector<std::string> environment;  // added to the test's own
   std::optional<int> terminal_columns;   // all three streams on a new terminal, and read as `out`
   std::function<void()> before_exec;     // in the child, before it changes user
+  bool is_attachable = false;            // by a sibling, which Yama at 1 otherwise forbids
 };
 
 struct Outcome {
