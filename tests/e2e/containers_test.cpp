@@ -259,8 +259,7 @@ TEST_P(Containers, HundredsOfThreadsThatEndAtOnceAreAllFound) {
 }
 
 TEST_P(Containers, WeftWorksInsideOneWithNoCapabilityNorSysNorWritableTmp) {
-  const int64_t paranoia = ReadNumberFile("/proc/sys/kernel/perf_event_paranoid").value_or(2);
-  if (paranoia > 2) GTEST_SKIP() << "needs kernel.perf_event_paranoid at 2 or less";
+  if (Paranoia() > 2) GTEST_SKIP() << "needs kernel.perf_event_paranoid at 2 or less";
   const Argv container = OnHostFiles({"--uid", "0", "--cap-drop", "ALL", "--tmpfs", "/sys"});
   const Outcome outcome =
       Run(container + Recorder({"--sample", "--calls", Workload("shares"), "0.15"}));
@@ -274,7 +273,7 @@ TEST_P(Containers, WeftWorksInsideOneWithNoCapabilityNorSysNorWritableTmp) {
   EXPECT_THAT(Check(container, "temporary files").value("remedy", ""), HasSubstr("--tmpfs"));
   ExpectOneMessage(Run(container + Recorder({"--lazy-conversion", "true"})), 125, "Read-only",
                    "TMPDIR");
-  if (paranoia == 2) {
+  if (Paranoia() == 2) {
     EXPECT_THAT(Check(container, "kernel frames").value("remedy", ""), HasSubstr("user namespace"));
   }
 }
@@ -327,7 +326,7 @@ TEST_F(RootTraceTest, ARootWithoutCapabilitiesIsToldWhichItLacks) {
   if (!CanSample()) GTEST_SKIP() << "nobody may sample";
   Obeying other({Workload("obedient")}, {.directory = scratch.path(), .uid = kOrdinaryUid});
   const Argv powerless = {"setpriv", "--bounding-set=-all", "--inh-caps=-all"};
-  if (ReadNumberFile("/proc/sys/kernel/perf_event_paranoid") != 2) GTEST_SKIP() << "needs level 2";
+  if (Paranoia() != 2) GTEST_SKIP() << "needs level 2";
   for (const char* source : {"--sample", "--calls"}) {
     ExpectOneMessage(Run(powerless + Tracer({source, "-p", std::to_string(other.pid())})), 125,
                      "denied", "--cap-add=SYS_PTRACE");

@@ -245,8 +245,7 @@ TEST_F(Terminal, ReportGoesThroughThePagerIfThereIsOne) {
 TEST_F(WeftTest, InstalledProgramWorksOnItsOwn) {
   Shell("cmake --install " WEFT_BINARY_DIR " --prefix installed");
   weft = scratch / "installed/bin/weft";
-  if (geteuid() == 0 && ReadNumberFile("/proc/sys/kernel/perf_event_paranoid") <= 2)
-    launch.uid = kOrdinaryUid;
+  if (geteuid() == 0 && Paranoia() <= 2) launch.uid = kOrdinaryUid;
   EXPECT_EQ(Weft({"--version"}).out, "weft " WEFT_VERSION "\n");
   Record({Workload("shares"), "0.1"});
   EXPECT_THAT(Weft({"report"}).out, HasSubstr("big_leaf"));

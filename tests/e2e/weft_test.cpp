@@ -12,8 +12,6 @@
 namespace weft::testing {
 namespace {
 
-int64_t Paranoia() { return ReadNumberFile("/proc/sys/kernel/perf_event_paranoid").value_or(2); }
-
 bool StackHas(std::string_view stack, std::string_view part) {
   return stack.find(part) != std::string_view::npos;
 }
@@ -163,6 +161,8 @@ double WeftTest::GapCount(std::string_view kind) const {
   }
   return count;
 }
+
+int64_t Paranoia() { return ReadNumberFile("/proc/sys/kernel/perf_event_paranoid").value_or(2); }
 
 std::string PublicDataDirectory() {
   const char* chosen = std::getenv("WEFT_TEST_DATA");

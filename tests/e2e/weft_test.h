@@ -99,6 +99,8 @@ std::string UserName(const ::testing::TestParamInfo<User>& info);
 #define FOR_BOTH_USERS(suite) \
   INSTANTIATE_TEST_SUITE_P(As, suite, ::testing::Values(User::kRoot, User::kOrdinary), UserName)
 
+int64_t Paranoia();  // kernel.perf_event_paranoid
+
 // Where other projects' profiles lie, with a slash at its end.
 std::string PublicDataDirectory();
 
